@@ -69,6 +69,9 @@ func Ordinary() (names []ChaosKind) {
 	return names
 }
 
+// ChaosBegins is how many election timeouts pass, at the least, before the first fault.
+const ChaosBegins = 1
+
 // A storm is a string of episodes, and lasts this many election timeouts.
 const stormLength = 70
 
@@ -83,7 +86,7 @@ func Schedule(c Cluster, kinds []ChaosKind, calm time.Duration, seed uint64) []E
 	if s.choose(kinds); len(s.draws) == 0 {
 		return nil
 	}
-	for at := s.time(1, 3); at < c.Duration && len(s.entries) <= maxSteps; at += calm { // Plan refuses more
+	for at := s.time(ChaosBegins, 3); at < c.Duration && len(s.entries) <= maxSteps; at += calm { // Plan refuses more
 		for stormEnd := at + stormLength*c.ElectionTimeout; at < min(stormEnd, c.Duration); {
 			at = s.episode(at) + s.time(0.5, 1.5)
 		}

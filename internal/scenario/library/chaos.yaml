@@ -3,6 +3,6 @@ about: >-
   They overlap, favour the leader and the moments after an election, and
   alternate with calm spells in which progress is owed.
 system: riftkv
-duration: 20s
+duration: 20s   # or 20et, if the election timeout is above 1s
 chaos: {}
 assert: {faults: {min: 1}}
