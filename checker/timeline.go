@@ -37,8 +37,8 @@ type Timeline struct {
 	winners       []trace.Sample
 }
 
-// A Fault is one strike, or a node's unasked exit: its start event, and how long
-// it was in force. Its Evidence is the last that was read.
+// A Fault is one strike, a held thread or a node's unasked exit: its start event,
+// and how long it was in force. Its Evidence is the last that was read.
 type Fault struct {
 	trace.Event
 	Interval
@@ -92,10 +92,12 @@ func (t *Timeline) findFaults() {
 	byID := map[int]int{}
 	for _, e := range t.Events {
 		switch i, started := byID[e.ID]; e.Type {
-		case trace.Start, trace.Exit:
+		case trace.Start, trace.Exit, trace.Held:
 			f := Fault{Event: e, Interval: Interval{e.Time, Forever}}
 			if e.Type == trace.Exit {
 				f.Excuse = nemesis.Downtime()
+			} else if e.Type == trace.Held {
+				f.Excuse = nemesis.HeldThread()
 			} else if planned, ok := t.Entry(f); ok {
 				f.Excuse = planned.Fault.Excuse(t.Cluster)
 			}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"sync"
 	"time"
@@ -99,7 +98,8 @@ type occurrence struct {
 	in *injector
 	nemesis.Step
 	planned time.Duration // 0, once something other than the clock decided the start
-	trigger string        // the node whose event it waited for
+	trigger trace.Trigger // the event that it waited for
+	letGo   func()        // nil, unless the event held a thread
 }
 
 // takeTurn waits for the entry's last occurrence to end, and gives up when its
@@ -127,8 +127,14 @@ func (o *occurrence) takeTurn(window context.Context, turn chan<- struct{}) bool
 // scenario's duration is up, and ctx ends if the run is given up.
 func (o *occurrence) play(ctx, window context.Context) error {
 	d, f := o.in.d, o.Entry
-	if window.Err() != nil || (f.When != nil && !o.awaitTrigger(window)) {
+	if window.Err() != nil {
 		return nil
+	}
+	defer o.release()
+	if f.When != nil {
+		if came, err := o.awaitTrigger(window); !came {
+			return err
+		}
 	}
 	// Listen before aiming, so as to miss no election.
 	elected, stop := d.monitor.listen(func(n notice) bool { return f.Follow && n.event == nemesis.OnLeader })
@@ -158,7 +164,7 @@ func (o *occurrence) play(ctx, window context.Context) error {
 func (o *occurrence) aim(leader string) (nemesis.Aim, error) {
 	o.in.mu.Lock()
 	defer o.in.mu.Unlock()
-	return o.in.targets.Aim(o.Entry, nemesis.Moment{Leader: leader, Trigger: o.trigger, Seed: o.Seed})
+	return o.in.targets.Aim(o.Entry, nemesis.Moment{Leader: leader, Trigger: o.trigger.Node, Seed: o.Seed})
 }
 
 // awaitLeader finds out who leads. If the selectors need a leader and there is
@@ -168,7 +174,8 @@ func (o *occurrence) awaitLeader(ctx context.Context, selectors ...nemesis.Selec
 	o.in.mu.Lock()
 	needed := o.in.targets.NeedsLeader(selectors...)
 	o.in.mu.Unlock()
-	if !needed || d.variant.BestEffort {
+	// A held thread may be the very reason that no leader is to be seen.
+	if !needed || d.variant.BestEffort || o.letGo != nil {
 		return d.monitor.winner(), true
 	}
 	ok = await(ctx, d.variant.Cluster.Duration, func() bool {
@@ -179,30 +186,4 @@ func (o *occurrence) awaitLeader(ctx context.Context, selectors ...nemesis.Selec
 		return found
 	})
 	return leader, ok
-}
-
-// awaitTrigger reports whether the step's event came in time.
-func (o *occurrence) awaitTrigger(window context.Context) bool {
-	t := o.Entry.When
-	ctx, cancel := context.WithTimeout(window, o.Wait)
-	defer cancel()
-	o.planned = 0
-	leader, ok := o.awaitLeader(ctx, t.Node)
-	o.in.mu.Lock()
-	nodes, err := o.in.targets.Select(t.Node, nemesis.Moment{Leader: leader, Seed: o.Seed})
-	o.in.mu.Unlock()
-	if !ok || err != nil {
-		return false
-	}
-	pattern := regexp.MustCompile(t.Match) // the plan was validated
-	fired, stop := o.in.d.monitor.listen(func(n notice) bool {
-		return n.event == t.Event && (len(nodes) == 0 || slices.Contains(nodes, n.node)) && pattern.Match(n.line)
-	})
-	defer stop()
-	select {
-	case o.trigger = <-fired:
-		return retry.Sleep(window, o.in.d.variant.Cluster.Length(t.After))
-	case <-ctx.Done():
-		return false
-	}
 }

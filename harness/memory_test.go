@@ -136,6 +136,37 @@ func (m *memory) Do(node string, o nemesis.Order) (nemesis.Undo, error) {
 	}, nil
 }
 
+// A memoryTrap is met after as many tenths of a second as its count, except on n1.
+type memoryTrap struct {
+	m        *memory
+	node     string
+	met      <-chan time.Time
+	disarmed chan struct{}
+}
+
+func (m *memory) Arm(node string, t nemesis.Trap) (cluster.Armed, error) {
+	defer m.lock("arm", node)()
+	trap := memoryTrap{m: m, node: node, disarmed: make(chan struct{})}
+	if node != "n1" {
+		trap.met = time.After(time.Duration(t.Count) * 100 * time.Millisecond)
+	}
+	return trap, nil
+}
+
+func (t memoryTrap) Wait() (trace.Trigger, error) {
+	select {
+	case <-t.met:
+	case <-t.disarmed:
+	}
+	return trace.Trigger{Op: "sync", File: "wal"}, nil
+}
+
+func (t memoryTrap) Disarm() error {
+	defer t.m.lock("disarm", t.node)()
+	close(t.disarmed)
+	return nil
+}
+
 func (m *memory) Change(remove []int, add []nemesis.Rule) (cluster.Inspection, error) {
 	defer m.lock()()
 	m.rules = append(slices.DeleteFunc(m.rules, func(r nemesis.Rule) bool { return slices.Contains(remove, r.ID) }), add...)

@@ -30,7 +30,7 @@ type monitor struct {
 type notice struct {
 	event nemesis.TriggerEvent
 	node  string
-	line  []byte // of a log; valid only while the notice is being given
+	line  []byte // of a log, or the name of an action; valid only while the notice is being given
 }
 
 type listener struct {

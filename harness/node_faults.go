@@ -22,7 +22,8 @@ func (n *node) Kill(then ...nemesis.Order) (nemesis.Undo, error) {
 	return n.kill(then)
 }
 
-func (n *node) Stop(ctx context.Context, then ...nemesis.Order) (nemesis.Undo, error) {
+// stop calls signalled once SIGTERM has been sent.
+func (n *node) stop(ctx context.Context, then []nemesis.Order, signalled func()) (nemesis.Undo, error) {
 	n.mu.Lock()
 	n.halts++
 	p, frozen := n.process.Load(), n.pauses > 0
@@ -32,7 +33,7 @@ func (n *node) Stop(ctx context.Context, then ...nemesis.Order) (nemesis.Undo, e
 	if err != nil {
 		return nil, err
 	}
-	if !frozen {
+	if signalled(); !frozen {
 		await(ctx, n.d.variant.Cluster.Recovery, p.over)
 	}
 	n.mu.Lock()

@@ -107,6 +107,28 @@ func TestFaultsAreAppliedAndUndone(t *testing.T) {
 			log:    "4 start kill n1; 5 end kill n1; 6 start pause n2; 7 end pause n2",
 			calls:  "kill n1; start n1 one; freeze n2; thaw n2",
 		},
+		"a thread is held until the fault is in force, and the other nodes are disarmed at once": {
+			faults: "{at: 1et, for: 1et, when: {event: disk, op: sync, node: [n1, n2], count: 2, after: 3et}, power-loss: {node: trigger}}",
+			log: "3 held a thread of n2 held before the sync of wal; 6 start power-loss n2, with n2 held before the sync of wal; " +
+				"6 end a thread of n2 held before the sync of wal; 7 end power-loss n2, with n2 held before the sync of wal",
+			calls: "arm n1; arm n2; disarm n1; kill n2; LosePower n2 down; disarm n2; start n2 one",
+		},
+		"a trap that is not met is disarmed": {
+			faults: "{when: {event: disk, op: sync, node: n1, within: 1et}, kill: {node: trigger}}",
+			calls:  "arm n1; disarm n1",
+		},
+		"a thread is let go when the run ends before its fault": {
+			faults: "{at: 17et, when: {event: disk, op: sync, node: n2, after: 5et, within: 2et}, kill: {node: trigger}}",
+			log:    "18 held a thread of n2 held before the sync of wal; 20 end a thread of n2 held before the sync of wal",
+			calls:  "arm n2; disarm n2",
+		},
+		"a fault waits for the second beginning of an action": {
+			faults: "{at: 1et, for: 1et, when: {event: admin, action: compact, count: 2, after: 1et}, pause: {node: trigger}}, " +
+				"{at: 2et, every: 3et, times: 2, admin: {action: compact, node: n2}}",
+			log: "2 start compact on n2; 2 end compact on n2; 5 start compact on n2; 5 end compact on n2; " +
+				"6 start pause n2, once compact on n2 had begun; 7 end pause n2, once compact on n2 had begun",
+			calls: "compact n2 through n2; compact n2 through n2; freeze n2; thaw n2",
+		},
 		"an event that never comes is a doubt": {
 			faults: "{when: {event: candidate}, pause: {node: n1}}",
 			log: "20 unproven fault 1 (when: {event: candidate}, pause: {node: [n1]}) never started: " +

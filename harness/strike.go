@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/rift-harness/rift/checker/trace"
 	"github.com/rift-harness/rift/nemesis"
@@ -86,13 +87,14 @@ type strike struct {
 	givenUp func() error // the run's ctx.Err
 	start   trace.Event  // has no Type until it is recorded
 	undo    nemesis.Undo
+	begun   sync.Map // the admin actions that it has tried, with their targets
 }
 
 // strike applies the step's fault, and records its start.
 func (o *occurrence) strike(ctx context.Context, aim nemesis.Aim) (s *strike, err error) {
 	d, excuse := o.in.d, o.Entry.Fault.Excuse(aim.Cluster)
 	s = &strike{o: o, d: d, givenUp: ctx.Err, start: trace.Event{
-		Time: d.log.now(), ID: d.log.newID(), Fault: o.Index + 1, Kind: o.Entry.Label(), Planned: o.planned,
+		Time: d.log.now(), ID: d.log.newID(), Fault: o.Index + 1, Kind: o.Entry.Label(), Planned: o.planned, Trigger: o.trigger,
 		Total: excuse.Out, Wipe: excuse.Wiped, Fails: excuse.MayExit,
 	}}
 	s.Strike, o.planned = nemesis.Strike{Aim: aim, Controller: s, Seed: o.Seed, Drawn: d.variant.BestEffort, End: o.in.end()}, 0
@@ -125,8 +127,9 @@ func (s *strike) Record(t trace.EventType) {
 	if t != trace.Start {
 		s.d.log.record(trace.Event{Time: s.d.log.now(), Type: t, ID: s.start.ID, Nodes: s.Nodes})
 	} else if e := &s.start; e.Type == "" {
-		e.Type, e.Done, e.Nodes, e.Links, e.Text = t, s.d.log.now(), s.Nodes, s.Links, s.o.Entry.Fault.Describe(s.Aim)
+		e.Type, e.Done, e.Nodes, e.Links, e.Text = t, s.d.log.now(), s.Nodes, s.Links, e.Trigger.Describe(s.o.Entry.Fault.Describe(s.Aim))
 		s.d.log.record(*e)
+		s.o.release()
 		s.o.in.mu.Lock()
 		defer s.o.in.mu.Unlock()
 		s.o.in.struck[s.o.Index] = true
@@ -139,10 +142,10 @@ func (s *strike) Doubt(text string) {
 	}
 }
 
-func (s *strike) Node(name string) nemesis.Node { return s.d.node(name) }
+func (s *strike) Node(name string) nemesis.Node { return struckNode{s.d.node(name), s} }
 
 func (s *strike) Carrier(action, target string, try int) nemesis.Node {
-	return s.d.carrier(action, target, try)
+	return struckNode{s.d.carrier(action, target, try), s}
 }
 
 func (s *strike) Harm(h nemesis.Harm) (nemesis.Undo, error) {

@@ -21,28 +21,6 @@ type Entry struct {
 
 var timingKeys = []string{"at", "for", "every", "times", "when", "follow"}
 
-// A Trigger is an event that a fault waits for.
-type Trigger struct {
-	Event  TriggerEvent `json:"event"`
-	Node   Selector     `json:"node,omitempty"`  // where; anywhere, if empty
-	Match  string       `json:"match,omitempty"` // a regular expression, for log lines
-	After  Span         `json:"after,omitzero"`  // from the event to the fault
-	Within Span         `json:"within,omitzero"` // if no event comes in this time, skip the fault
-}
-
-// A TriggerEvent is a sort of event.
-type TriggerEvent string
-
-// The events.
-const (
-	OnLeader    TriggerEvent = "leader"    // a node won an election
-	OnCandidate TriggerEvent = "candidate" // a node turned candidate or pre-candidate
-	OnLog       TriggerEvent = "log"       // a node logged a matching line
-)
-
-// Choices lists the events.
-func (TriggerEvent) Choices() []string { return []string{"leader", "candidate", "log"} }
-
 // Kind returns the kind of the entry's fault.
 func (e Entry) Kind() Kind { return kindOf(e.Fault) }
 

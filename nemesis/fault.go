@@ -98,3 +98,7 @@ func Fixed(grace time.Duration) func(time.Duration) time.Duration {
 
 // Downtime is the excuse of a node whose process ended.
 func Downtime() Excuse { return Excuse{Grace: Fixed(time.Second), Out: true, Restarts: true} }
+
+// HeldThread is the excuse of a node while one of its threads is held. That may
+// be the thread that sends heartbeats, or the one that saves a new term.
+func HeldThread() Excuse { return Excuse{Grace: Fixed(time.Second), HoldsSyncs: true} }

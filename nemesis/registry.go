@@ -24,6 +24,8 @@ type Kind struct {
 type Needs struct {
 	Disks  bool // data directories that Rift serves, for [LosePower], [FlushDisk] and [Stall]
 	Clocks bool // control of the store's clocks, for [Skew]
+	// Functions is the tracing of the store's functions, for a [Trap] on one.
+	Functions bool
 }
 
 // Settings returns the struct that the kind was defined with.

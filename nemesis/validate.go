@@ -4,9 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
-	"strings"
 )
 
 // validate returns what is impossible about an entry, and in which field.
@@ -39,22 +37,6 @@ func (c Cluster) validateTiming(f Entry) (field string, err error) {
 		return "follow", errors.New("follow needs a selector that depends on the leader; a role stays with its first node")
 	}
 	return "", nil
-}
-
-func (c Cluster) validateTrigger(t *Trigger) error {
-	switch {
-	case t == nil:
-		return nil
-	case t.Event == "":
-		return fmt.Errorf("a trigger needs an event: %s", strings.Join(t.Event.Choices(), ", "))
-	case (t.Event == OnLog) != (t.Match != ""):
-		return errors.New("`match` and `event: log` go together")
-	}
-	if _, err := regexp.Compile(t.Match); err != nil {
-		return err
-	}
-	_, err := (&Targets{Cluster: c}).Select(t.Node, Moment{Leader: c.Nodes[0]})
-	return err
 }
 
 func (c Cluster) validateFault(f Entry) (err error) {

@@ -56,6 +56,7 @@ const (
 	Ready    EventType = "ready"    // the cluster serves; fault times count from here
 	Bind     EventType = "bind"     // the role in Text now means Nodes
 	Start    EventType = "start"    // a fault was applied to Links or Nodes
+	Held     EventType = "held"     // a thread of Nodes met a fault's event; an end with its ID lets it go
 	End      EventType = "end"      // the fault with the same ID was undone
 	Left     EventType = "left"     // the node that fault ID removes is certainly no member now
 	Joining  EventType = "joining"  // it may be one again from now on
@@ -86,6 +87,8 @@ type Event struct {
 	Total   bool          `json:"total,omitempty"` // the links or nodes are wholly out, not just worse
 	Wipe    bool          `json:"wipe,omitempty"`  // the nodes come back with empty disks
 	Fails   bool          `json:"fails,omitempty"` // their disks answer with errors
+
+	Trigger Trigger `json:"trigger,omitzero"` // on a start: the event that the fault waited for
 
 	Log []string `json:"log,omitempty"` // on an exit: the last lines that the node logged
 

@@ -107,6 +107,7 @@ func (l *live) Event(label string, e trace.Event) {
 		trace.Ready:    "the cluster serves",
 		trace.Bind:     e.Text + " is " + strings.Join(e.Nodes, ", "),
 		trace.Start:    e.Text,
+		trace.Held:     e.Text,
 		trace.End:      strings.TrimSuffix("undone: "+e.Text+": "+trace.DescribeImpacts(e.Impacts), ": "),
 		trace.Unproven: e.Text,
 		trace.Exit:     e.Text,

@@ -144,6 +144,8 @@ type Cluster interface {
 	Mark(node string) error
 	// Do carries out an order on a node's disk or clocks.
 	Do(node string, o nemesis.Order) (nemesis.Undo, error)
+	// Arm sets a trap on a node, which need not be up.
+	Arm(node string, t nemesis.Trap) (Armed, error)
 
 	// Change removes the rules of some faults and adds others. It returns the
 	// last counters of the removed rules, and those that it did not find.
@@ -153,4 +155,13 @@ type Cluster interface {
 
 	// Close ends every process, and removes all that Create made.
 	Close() error
+}
+
+// Armed is a trap that has been set on a node.
+type Armed interface {
+	// Wait returns when a thread is held, and says where. What it returns once the
+	// trap is disarmed means nothing.
+	Wait() (trace.Trigger, error)
+	// Disarm removes the trap, and lets a held thread go on.
+	Disarm() error
 }

@@ -168,7 +168,7 @@ func (t *chart) addNotes(events []trace.Event) {
 	for _, e := range events {
 		s := span{From: toSeconds(e.Time), To: toSeconds(max(e.Time, e.Done))}
 		switch e.Type {
-		case trace.Start, trace.Exit, trace.Proof:
+		case trace.Start, trace.Held, trace.Exit, trace.Proof:
 		case trace.End:
 			if s.Kind, s.Text = clip(e.Kind), clip(trace.DescribeImpacts(e.Impacts)); s.Text != "" {
 				t.Notes = append(t.Notes, s)

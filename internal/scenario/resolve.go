@@ -195,7 +195,7 @@ func (v *Variant) resolveFaults() (err error) {
 		if err := v.canAim(f.Selectors()...); err != nil {
 			return v.ErrorAt(err, at...)
 		}
-		if f.When != nil && f.When.Event != nemesis.OnLog && !v.Cluster.ShowsLeader {
+		if f.When.NeedsRoles() && !v.Cluster.ShowsLeader {
 			return v.ErrorAt(errNoRole, append(at, "when")...)
 		}
 		if r := f.Config(); r != nil && len(r.Params) > 0 {

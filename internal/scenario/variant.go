@@ -64,7 +64,7 @@ func (v *Variant) Needs() (all []nemesis.Needs) {
 		all = append(all, kind.Needs())
 	}
 	for _, f := range v.Faults {
-		all = append(all, f.Kind().Needs)
+		all = append(all, f.Needs())
 	}
 	return all
 }

@@ -31,7 +31,7 @@ func ServeAgent(conn *net.UnixConn) {
 				reading, err = network.Read()
 			}
 		default:
-			answer.Impact, err = disks.handle(order)
+			return disks.handle(order)
 		}
 		answer.Inspection.Counters, answer.Inspection.Missing = reading.Counters, reading.Missing
 		return answer, err

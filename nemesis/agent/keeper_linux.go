@@ -25,6 +25,7 @@ import (
 type keeper struct {
 	dataDir, workDir string
 	watcher          *diskfault.Watcher
+	traps            traps
 
 	mu       sync.Mutex // also keeps the reaper from a process that is not yet listed
 	store    *store     // the latest
@@ -97,6 +98,8 @@ func (k *keeper) handle(order message) (answer message, err error) {
 		}
 		answer.Impact.Met, err = k.clocks.Unskew(order.Fault)
 		return answer, err
+	case opArm, opAwait, opDisarm:
+		return k.traps.handle(order, noFunctions{})
 	case opMounts:
 		return namespace("mnt")
 	}

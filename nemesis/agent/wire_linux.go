@@ -102,6 +102,7 @@ type message struct {
 	Fault      int                `json:",omitempty"`
 	Seed       uint64             `json:",omitempty"`
 	Stall      nemesis.Stall      `json:",omitzero"`
+	Trap       nemesis.Trap       `json:",omitzero"`
 	Skew       nemesis.Skew       `json:",omitzero"`
 	Damage     nemesis.Damage     `json:",omitzero"`
 	Survey     diskfault.Survey   `json:",omitzero"`

@@ -17,7 +17,9 @@ import (
 type Gate struct {
 	mu      sync.Mutex
 	stalls  map[int]*stall // by the fault's ID
+	traps   map[int]*trap  // likewise
 	lifted  bool
+	lifts   int           // ever
 	changed chan struct{} // closed at the next change
 	writes  atomic.Int64  // by the store, ever
 }
@@ -64,7 +66,9 @@ func (g *Gate) Unstall(id int) trace.Impact {
 func (g *Gate) Lift(lifted bool) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.lifted = lifted
+	if g.lifted = lifted; lifted {
+		g.lifts++
+	}
 	g.wake()
 }
 

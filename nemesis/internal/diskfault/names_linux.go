@@ -6,6 +6,8 @@ import (
 
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
+
+	"github.com/rift-harness/rift/nemesis"
 )
 
 // introduce tells the kernel of an inode, which it holds until it forgets it.
@@ -106,7 +108,11 @@ func (s *session) Readlink(_ <-chan struct{}, in *fuse.InHeader) (target []byte,
 }
 
 func (s *session) Unlink(_ <-chan struct{}, in *fuse.InHeader, name string) fuse.Status {
-	return s.on(in.NodeId, func(dir *inode) error {
+	return s.trapped(nemesis.RemoveFile, s.file(in.NodeId, name), func() fuse.Status { return s.unlink(in.NodeId, name) })
+}
+
+func (s *session) unlink(id uint64, name string) fuse.Status {
+	return s.on(id, func(dir *inode) error {
 		if n := dir.entries[name]; n == nil {
 			return unix.ENOENT
 		} else if len(n.entries) > 0 {
@@ -121,9 +127,15 @@ func (s *session) Rmdir(cancel <-chan struct{}, in *fuse.InHeader, name string) 
 	return s.Unlink(cancel, in, name)
 }
 
-// Rename leaves RENAME_NOREPLACE, and moves into a directory's own tree, for
-// the kernel to refuse.
+// Rename meets a trap under the new name or the old.
 func (s *session) Rename(_ <-chan struct{}, in *fuse.RenameIn, oldName, newName string) fuse.Status {
+	files := func() []string { return append(s.file(in.Newdir, newName)(), s.file(in.NodeId, oldName)()...) }
+	return s.trapped(nemesis.RenameFile, files, func() fuse.Status { return s.rename(in, oldName, newName) })
+}
+
+// rename leaves RENAME_NOREPLACE, and moves into a directory's own tree, for
+// the kernel to refuse.
+func (s *session) rename(in *fuse.RenameIn, oldName, newName string) fuse.Status {
 	return s.on(in.NodeId, func(dir *inode) error {
 		from, to := slot{dir, oldName}, slot{s.known[in.Newdir], newName}
 		left := change{slot: from}

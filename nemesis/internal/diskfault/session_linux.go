@@ -80,6 +80,13 @@ func (s *session) GetAttr(_ <-chan struct{}, in *fuse.GetAttrIn, out *fuse.AttrO
 }
 
 func (s *session) SetAttr(_ <-chan struct{}, in *fuse.SetAttrIn, out *fuse.AttrOut) fuse.Status {
+	if _, resizes := in.GetSize(); resizes {
+		return s.trapped(nemesis.TruncateFile, s.file(in.NodeId), func() fuse.Status { return s.setAttr(in, out) })
+	}
+	return s.setAttr(in, out)
+}
+
+func (s *session) setAttr(in *fuse.SetAttrIn, out *fuse.AttrOut) fuse.Status {
 	return s.on(in.NodeId, func(n *inode) (err error) {
 		if size, ok := in.GetSize(); ok {
 			err = s.edit(n, func(c *content) error { return c.resize(int64(size)) })
@@ -125,8 +132,10 @@ func (s *session) Read(_ <-chan struct{}, in *fuse.ReadIn, buf []byte) (fuse.Rea
 }
 
 func (s *session) Write(_ <-chan struct{}, in *fuse.WriteIn, data []byte) (uint32, fuse.Status) {
-	return uint32(len(data)), s.writing(in.NodeId, func(n *inode) error {
-		return s.edit(n, func(c *content) error { return c.write(data, int64(in.Offset)) })
+	return uint32(len(data)), s.trapped(nemesis.WriteFile, s.file(in.NodeId), func() fuse.Status {
+		return s.writing(in.NodeId, func(n *inode) error {
+			return s.edit(n, func(c *content) error { return c.write(data, int64(in.Offset)) })
+		})
 	})
 }
 
@@ -148,8 +157,12 @@ func (s *session) Fallocate(_ <-chan struct{}, in *fuse.FallocateIn) fuse.Status
 
 // Fsync is also what fdatasync, msync and writes under O_SYNC come to.
 func (s *session) Fsync(_ <-chan struct{}, in *fuse.FsyncIn) fuse.Status {
+	return s.trapped(nemesis.SyncFile, s.file(in.NodeId), func() fuse.Status { return s.fsync(in.NodeId) })
+}
+
+func (s *session) fsync(id uint64) fuse.Status {
 	status := s.disk.pass(nemesis.Syncs)
-	return s.on(in.NodeId, func(n *inode) error {
+	return s.on(id, func(n *inode) error {
 		if !status.Ok() {
 			failSync(n, status)
 			return unix.Errno(status)

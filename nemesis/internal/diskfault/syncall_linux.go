@@ -34,8 +34,12 @@ func (s *session) Ioctl(_ <-chan struct{}, in *fuse.IoctlIn, _ []byte, _ *fuse.I
 	if in.Cmd != syncRequest {
 		return fuse.Status(unix.ENOTTY)
 	}
+	return s.trapped(nemesis.SyncFile, s.unsynced, func() fuse.Status { return s.syncAll(in.NodeId) })
+}
+
+func (s *session) syncAll(root uint64) fuse.Status {
 	status := s.disk.pass(nemesis.Syncs)
-	return s.on(in.NodeId, func(*inode) error {
+	return s.on(root, func(*inode) error {
 		if status.Ok() {
 			s.disk.flush()
 			return nil

@@ -16,7 +16,8 @@ type inode struct {
 	xattrs  xattrs
 	target  string            // of a symbolic link
 	entries map[string]*inode // nil, unless it is a directory
-	parent  *inode            // of a directory
+	parent  *inode            // the directory in which it was last given a name
+	name    string            // that name
 
 	links    int // names that it has
 	undoable int // names that a power loss would give back to it
@@ -45,7 +46,7 @@ func (s slot) set(n *inode) {
 	}
 	if n != nil {
 		n.links++
-		n.parent, s.dir.entries[s.name] = s.dir, n
+		n.parent, n.name, s.dir.entries[s.name] = s.dir, s.name, n
 	}
 	s.dir.touch()
 }

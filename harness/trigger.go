@@ -1,0 +1,150 @@
+package harness
+
+import (
+	"context"
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/rift-harness/rift/checker/trace"
+	"github.com/rift-harness/rift/internal/cluster"
+	"github.com/rift-harness/rift/internal/retry"
+	"github.com/rift-harness/rift/nemesis"
+)
+
+// This file is how an occurrence waits for the event in its `when`.
+
+// awaitTrigger reports whether the step's event came in time. Whatever it
+// returns, a thread may be held until the occurrence's release is called.
+func (o *occurrence) awaitTrigger(window context.Context) (came bool, err error) {
+	t := o.Entry.When
+	ctx, cancel := context.WithTimeout(window, o.Wait)
+	defer cancel()
+	o.planned = 0
+	leader, ok := o.awaitLeader(ctx, t.Node)
+	if !ok {
+		return false, nil
+	}
+	nodes := o.triggerNodes(leader)
+	if trap, holds := t.Trap(); holds {
+		err = o.awaitTrap(ctx, trap, nodes)
+	} else {
+		o.awaitNotice(ctx, nodes)
+	}
+	return err == nil && o.trigger.Node != "" && retry.Sleep(window, o.in.d.variant.Cluster.Length(t.After)), err
+}
+
+// triggerNodes returns the nodes on which the event counts: none, if its
+// selector means nobody now.
+func (o *occurrence) triggerNodes(leader string) []string {
+	if len(o.Entry.When.Node) == 0 {
+		return o.in.d.variant.Cluster.Nodes
+	}
+	o.in.mu.Lock()
+	defer o.in.mu.Unlock()
+	nodes, _ := o.in.targets.Select(o.Entry.When.Node, nemesis.Moment{Leader: leader, Seed: o.Seed}) // A fault that never starts is reported at the end.
+	return nodes
+}
+
+func (o *occurrence) awaitNotice(ctx context.Context, nodes []string) {
+	t := o.Entry.When
+	pattern, counts := regexp.MustCompile(t.Match), map[string]int{} // the plan was validated
+	var first trace.Trigger
+	fired, stop := o.in.d.monitor.listen(func(n notice) bool {
+		if first.Node != "" || n.event != t.Event || !slices.Contains(nodes, n.node) || !pattern.Match(n.line) ||
+			(t.Action != "" && !strings.EqualFold(t.Action, string(n.line))) {
+			return false
+		}
+		if counts[n.node]++; counts[n.node] < t.Count {
+			return false
+		}
+		if first.Node = n.node; n.event == nemesis.OnAdmin {
+			first.Action = string(n.line)
+		}
+		return true
+	})
+	defer stop()
+	select {
+	case <-fired:
+		o.trigger = first
+	case <-ctx.Done():
+	}
+}
+
+// awaitTrap arms the trap on each node. The first thread to meet it stays held,
+// and the other nodes are disarmed at once.
+func (o *occurrence) awaitTrap(ctx context.Context, trap nemesis.Trap, nodes []string) (err error) {
+	type meeting struct {
+		trace.Trigger
+		err error
+	}
+	d, armed, met := o.in.d, map[string]cluster.Armed{}, make(chan meeting, len(nodes))
+	defer func() {
+		for _, a := range armed {
+			err = errors.Join(err, a.Disarm())
+		}
+	}()
+	for _, node := range nodes {
+		a, err := d.hosts.Arm(node, trap)
+		if err != nil {
+			return err
+		}
+		armed[node] = a
+		go func() {
+			trigger, err := a.Wait()
+			trigger.Node = node
+			met <- meeting{trigger, err}
+		}()
+	}
+	select {
+	case m := <-met:
+		if m.err != nil {
+			return m.err
+		}
+		held, id := armed[m.Node], d.log.newID()
+		delete(armed, m.Node)
+		text := "a thread of " + m.Node + " held " + m.Place()
+		d.log.record(trace.Event{Time: d.log.now(), Type: trace.Held, ID: id, Nodes: []string{m.Node}, Text: text})
+		o.trigger, o.letGo = m.Trigger, sync.OnceFunc(func() {
+			if err := held.Disarm(); err != nil {
+				d.fail(err)
+			}
+			d.log.record(trace.Event{Time: d.log.now(), Type: trace.End, ID: id, Text: text})
+		})
+	case <-ctx.Done():
+	}
+	return nil
+}
+
+// release lets go the thread that met the event, if one is held.
+func (o *occurrence) release() {
+	if o.letGo != nil {
+		o.letGo()
+	}
+}
+
+// A struckNode is a node as one strike sees it.
+type struckNode struct {
+	*node
+	s *strike
+}
+
+// Stop lets a held thread go once SIGTERM is sent. The fault is then in force,
+// and the store could not heed it without that thread.
+func (n struckNode) Stop(ctx context.Context, then ...nemesis.Order) (nemesis.Undo, error) {
+	return n.stop(ctx, then, func() {
+		if n.name == n.s.o.trigger.Node {
+			n.s.o.release()
+		}
+	})
+}
+
+// Administer tells the faults that wait for the action, at its first try.
+func (n struckNode) Administer(ctx context.Context, action, target string) error {
+	if _, again := n.s.begun.LoadOrStore([2]string{action, target}, true); !again {
+		n.d.monitor.tell(notice{nemesis.OnAdmin, target, []byte(action)})
+	}
+	return n.node.Administer(ctx, action, target)
+}

@@ -1,0 +1,129 @@
+package nemesis
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// A Trigger is an event that a fault waits for.
+type Trigger struct {
+	Event  TriggerEvent `json:"event"`
+	Node   Selector     `json:"node,omitempty"`   // where; anywhere, if empty
+	Match  string       `json:"match,omitempty"`  // a regular expression, for log lines or the names of functions
+	Op     FileOp       `json:"op,omitempty"`     // what is done to a file
+	Files  string       `json:"files,omitempty"`  // a pattern for its name, or with a slash for its path
+	Done   bool         `json:"done,omitempty"`   // hold the thread once the disk has done it, and not before
+	Action string       `json:"action,omitempty"` // an admin action; any, if empty
+	Count  int          `json:"count,omitempty"`  // wait until one node has had the event so many times
+	After  Span         `json:"after,omitzero"`   // from the event to the fault
+	Within Span         `json:"within,omitzero"`  // if no event comes in this time, skip the fault
+}
+
+// A TriggerEvent is a sort of event.
+type TriggerEvent string
+
+// The events. The thread that meets a function event or a disk event is held
+// until the fault is in force.
+const (
+	OnLeader    TriggerEvent = "leader"    // a node won an election
+	OnCandidate TriggerEvent = "candidate" // a node turned candidate or pre-candidate
+	OnLog       TriggerEvent = "log"       // a node logged a matching line
+	OnFunction  TriggerEvent = "function"  // a thread entered a matching function
+	OnDisk      TriggerEvent = "disk"      // a thread changed or synced a matching file
+	OnAdmin     TriggerEvent = "admin"     // an admin action on a node began
+)
+
+// Choices lists the events.
+func (TriggerEvent) Choices() []string {
+	return []string{"leader", "candidate", "log", "function", "disk", "admin"}
+}
+
+// A FileOp is something that a store does to a file.
+type FileOp string
+
+// The operations.
+const (
+	WriteFile    FileOp = "write"
+	SyncFile     FileOp = "sync"
+	RenameFile   FileOp = "rename"
+	RemoveFile   FileOp = "remove"
+	TruncateFile FileOp = "truncate"
+)
+
+// Choices lists the operations.
+func (FileOp) Choices() []string { return []string{"write", "sync", "rename", "remove", "truncate"} }
+
+// A Trap is a function event or a disk event, as it is armed on one node. It
+// lasts through restarts, and holds one thread: the one that meets it for the
+// Count-th time. It is plain data, because it travels to the agent.
+type Trap struct {
+	Function string `json:",omitempty"` // a regular expression; empty for a disk event
+	Op       FileOp `json:",omitempty"`
+	Files    string `json:",omitempty"`
+	Done     bool   `json:",omitempty"`
+	Count    int    // at least 1
+}
+
+// Matches reports whether the trap is set for a path inside the data directory.
+func (t Trap) Matches(file string) bool { return Damage{Files: t.Files}.Matches(file) }
+
+// Trap returns the trap that the event needs, if it is of a sort that holds a
+// thread. t may be nil.
+func (t *Trigger) Trap() (_ Trap, holds bool) {
+	if t == nil || (t.Event != OnFunction && t.Event != OnDisk) {
+		return Trap{}, false
+	}
+	return Trap{Function: t.Match, Op: t.Op, Files: t.Files, Done: t.Done, Count: max(t.Count, 1)}, true
+}
+
+// NeedsRoles reports whether only a system that shows its nodes' roles has the
+// event. t may be nil.
+func (t *Trigger) NeedsRoles() bool {
+	return t != nil && (t.Event == OnLeader || t.Event == OnCandidate)
+}
+
+// Needs returns what the entry's fault and its event need of the machine.
+func (e Entry) Needs() Needs {
+	needs := e.Kind().Needs
+	if e.When != nil {
+		needs.Disks = needs.Disks || e.When.Event == OnDisk
+		needs.Functions = needs.Functions || e.When.Event == OnFunction
+	}
+	return needs
+}
+
+func (c Cluster) validateTrigger(t *Trigger) error {
+	switch {
+	case t == nil:
+		return nil
+	case t.Event == "":
+		return fmt.Errorf("a trigger needs an event: %s", strings.Join(t.Event.Choices(), ", "))
+	case (t.Event == OnLog || t.Event == OnFunction) != (t.Match != ""):
+		return errors.New("`match` goes with `event: log` and `event: function`, and both need it")
+	case t.Event == OnDisk && t.Op == "":
+		return fmt.Errorf("a disk event needs an `op`: %s", strings.Join(t.Op.Choices(), ", "))
+	case t.Event != OnDisk && (t.Op != "" || t.Files != "" || t.Done):
+		return errors.New("`op`, `files` and `done` go with `event: disk`")
+	case t.Event != OnAdmin && t.Action != "":
+		return errors.New("`action` goes with `event: admin`")
+	case t.Count < 0:
+		return errors.New("`count` starts at 1")
+	case path.IsAbs(t.Files):
+		return fmt.Errorf("files %q: a path starts inside the data directory, with no slash before it", t.Files)
+	}
+	if _, err := regexp.Compile(t.Match); err != nil {
+		return err
+	}
+	if _, err := path.Match(t.Files, ""); err != nil {
+		return fmt.Errorf("files %q: %w", t.Files, err)
+	}
+	hosts, err := (&Targets{Cluster: c}).Select(t.Node, Moment{Leader: c.Nodes[0]})
+	if i := slices.IndexFunc(hosts, func(host string) bool { return !slices.Contains(c.Nodes, host) }); i >= 0 {
+		return fmt.Errorf("events happen on nodes, not on the %s", hosts[i])
+	}
+	return err
+}
