@@ -94,6 +94,12 @@ func (c availability) owedWhen() string {
 // writers returns the nodes whose clients write.
 func (a *Run) writers() HostSet {
 	var s HostSet
+	if a.Routed {
+		for _, node := range a.Serving {
+			s |= 1 << a.index(node)
+		}
+		return s
+	}
 	seen := map[string]bool{}
 	for _, op := range a.History.All() {
 		if node := op.Node(); !seen[node] && !a.IsRead(op) {
@@ -133,6 +139,9 @@ func (c availability) overdue(a *Run, outage Interval, writers HostSet) (Interva
 // owes reports whether a node that writing clients could reach was, all
 // through w, part of a fully connected quorum, or the hub of one if strict.
 func (c availability) owes(a *Run, w Interval, writers HostSet) bool {
+	if a.primaryOutOfReach(w) {
+		return false
+	}
 	links := make([]HostSet, len(a.Nodes))
 	for i := range links {
 		links[i] = a.Neighbours(i, w)

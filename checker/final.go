@@ -14,6 +14,10 @@ type FinalRead struct {
 	Node       string
 	OwnCopy    bool
 	Key, Value history.Value // their IDs compare with those of the history
+
+	// reader is the process that made the read, if it was free to go to any node.
+	// What it read at a node that it has since left is out of date.
+	reader history.Value
 }
 
 // Where names the node, or its copy.
@@ -30,7 +34,9 @@ func (a *Run) FinalReads() (byKey map[history.Value][]FinalRead, doubts []Findin
 	var places []FinalRead
 	anyRead := false
 	for _, node := range a.Serving {
-		places = append(places, FinalRead{Node: node})
+		if !a.Routed {
+			places = append(places, FinalRead{Node: node})
+		}
 	}
 	for _, h := range []*history.History{a.History, cmp.Or(a.Copies, &history.History{})} {
 		for _, op := range h.All() {
@@ -38,7 +44,10 @@ func (a *Run) FinalReads() (byKey map[history.Value][]FinalRead, doubts []Findin
 				continue
 			}
 			f := FinalRead{Node: op.Node(), OwnCopy: h != a.History}
-			if !slices.Contains(places, f) {
+			if a.Routed && !f.OwnCopy {
+				f.reader = op.Process()
+			}
+			if !slices.ContainsFunc(places, f.samePlace) {
 				places = append(places, f)
 			}
 			var badKey, badValue error
@@ -56,6 +65,9 @@ func (a *Run) FinalReads() (byKey map[history.Value][]FinalRead, doubts []Findin
 			byKey[op.Key()] = nil
 		}
 	}
+	if a.Routed && !slices.ContainsFunc(places, func(f FinalRead) bool { return !f.OwnCopy }) {
+		places = append(places, FinalRead{Node: a.Serving[0]})
+	}
 	for _, place := range places {
 		unread := 0
 		for _, reads := range byKey {
@@ -64,7 +76,7 @@ func (a *Run) FinalReads() (byKey map[history.Value][]FinalRead, doubts []Findin
 			}
 		}
 		// A node that crashed is the business of the check for crashes, unless no node was read.
-		if i := a.index(place.Node); unread > 0 && (!anyRead || i < 0 || !a.dead[i][i].Touches(Interval{Forever, Forever})) {
+		if i := a.index(place.Node); unread > 0 && (!anyRead || i < 0 || (a.Routed && !place.OwnCopy) || !a.dead[i][i].Touches(Interval{Forever, Forever})) {
 			doubts = append(doubts, Finding{From: a.Load.To, To: a.Load.To, Nodes: []string{place.Node},
 				Text: fmt.Sprintf("%s gave no final read of %s", place.Where(), trace.Count(unread, "key"))})
 		}
@@ -73,19 +85,27 @@ func (a *Run) FinalReads() (byKey map[history.Value][]FinalRead, doubts []Findin
 }
 
 func (f FinalRead) samePlace(other FinalRead) bool {
-	return f.Node == other.Node && f.OwnCopy == other.OwnCopy
+	return f.reader == other.reader && f.OwnCopy == other.OwnCopy && (f.Node == other.Node || f.reader != history.Value{})
 }
 
 // reach says which nodes the final reads show something of, and claims no more.
 func reach(byKey map[history.Value][]FinalRead) (reads, caveat string) {
-	through, own := 0, 0
+	through, own, routed := 0, 0, false
 	for _, reads := range byKey {
 		own = len(slices.DeleteFunc(slices.Clone(reads), func(f FinalRead) bool { return !f.OwnCopy }))
-		through = len(reads) - own
+		nodes := map[string]bool{}
+		for _, f := range reads {
+			if !f.OwnCopy {
+				nodes[f.Node], routed = true, len(reads) > 1 && f.reader != history.Value{}
+			}
+		}
+		through = len(nodes)
 		break // A check passes only if every key was read in the same places.
 	}
-	if own > 0 && own == through {
+	if own > 0 && (own == through || routed) {
 		return "final reads of the own copies of " + trace.Count(own, "node"), ""
+	} else if routed && through == 1 {
+		caveat = "the client cannot read each node's own copy, so the replicas were not read"
 	} else if through > 1 {
 		caveat = "the client cannot read each node's own copy, so one node may have answered all final reads"
 	}

@@ -17,6 +17,7 @@ type Setup struct {
 	nemesis.Cluster
 	ShowsTerms bool                // the system shows terms as well as roles
 	Eventual   bool                // it promises only eventual consistency
+	Routed     bool                // its replicas may refuse clients, which therefore go from node to node
 	Survives   []nemesis.ChaosKind // the faults that it promises to survive
 	// Lookback is how long a leader must have been in good health for its loss
 	// to be needless.

@@ -13,6 +13,9 @@ import (
 // stuckNodes finds nodes that turn their clients away while the rest of the
 // cluster works: for good, or for longer than even a new cluster takes to start.
 func (a *Run) stuckNodes() (violations, doubts []Finding) {
+	if a.Routed {
+		return nil, nil // Replicas may refuse. Their status and their own copies show whether they recovered.
+	}
 	failures := map[string]Intervals{}
 	for _, op := range a.History.All() {
 		if _, rejected := op.Saw(); op.Outcome() != history.OK && !rejected {

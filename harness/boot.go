@@ -50,7 +50,7 @@ func (d *deployment) boot(ctx context.Context, background *sync.WaitGroup) error
 		}), first, "did not complete the init step", "init")
 	}
 	if err == nil {
-		err = d.onEveryNode(func(n *node) error { return late(d.load.AwaitService(patient, n.name), n, "did not serve", "client") })
+		err = d.onEveryNode(func(n *node) error { return late(n.awaitFirstRead(patient), n, "did not serve", "client") })
 	}
 	if err == nil {
 		err = d.monitor.awaitAgreement(patient)

@@ -38,6 +38,7 @@ type deployment struct {
 	// remove removes the hosts, and waits for the last of the nodes' logs.
 	remove           func() error
 	serving, closing atomic.Bool
+	served           atomic.Bool // some node has answered a read
 	processes        sync.WaitGroup
 }
 
@@ -78,6 +79,7 @@ func (d *deployment) openClients(history *workloads.Recorder) (err error) {
 	if d.load, err = workloads.Open(v.Settings(), d.driver, targets, history, *v.Seed); err != nil {
 		return v.Store.ErrorAt(err, "client")
 	}
+	d.load.FollowLeaders(d.monitor.leads)
 	return nil
 }
 

@@ -139,6 +139,9 @@ func (n *node) SetMembership(m nemesis.Membership) {
 
 func (n *node) AwaitService(ctx context.Context) error {
 	err := n.d.load.AwaitService(ctx, n.name)
+	if err == nil {
+		err = n.awaitFollowing(ctx)
+	}
 	if err != nil && !n.up() {
 		return errors.New("it ended" + n.lastLines())
 	}

@@ -64,6 +64,7 @@ func (d *deployment) lagging(nodes []string, tally workloads.Tally, healed time.
 		t, hasClients := tally.Nodes[node]
 		serves := !hasClients || t.LastServed > healed
 		writes := !t.AskedToWrite || t.LastWrite > healed || !writers.Expect(node)
-		return len(writers.Now) > 0 && serves && writes && !slices.Contains(dissenters, node)
+		mayRefuse := d.variant.Store.Client.Route.Moves()
+		return len(writers.Now) > 0 && (mayRefuse || serves && writes) && !slices.Contains(dissenters, node)
 	})
 }

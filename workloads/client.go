@@ -12,8 +12,9 @@ import (
 	"net"
 )
 
-// A Driver makes a client that talks to one node, and to no other. It should
-// not wait for the node: the node may be down.
+// A Driver makes a client that talks to one node. It should not wait for the
+// node: the node may be down. Rift itself takes a worker to other nodes, if the
+// system file gives a [Route].
 type Driver func(Target) (Client, error)
 
 // A Member is a node as others know it.
@@ -23,6 +24,9 @@ type Member struct {
 	Address string // IPv4
 }
 
+// A Seed is a node that a client may turn to.
+type Seed struct{ Node, Address string }
+
 // A Target is the node that a client is bound to.
 type Target struct {
 	Node    string // n1, n2, ...
@@ -30,6 +34,10 @@ type Target struct {
 	// Ports are all that the system file names, and Members all the nodes.
 	Ports   map[string]uint16
 	Members []Member
+	// Seeds are all the nodes that clients use, this one first, each with the
+	// host:port of its client port. They are for a library that finds the primary
+	// by itself, and are given only with the route [AllNodes].
+	Seeds []Seed
 	// Dial is the only way into the cluster's network. It gives a plain socket, and
 	// [Target.Connect] adds TLS to it.
 	Dial func(ctx context.Context, network, address string) (net.Conn, error)

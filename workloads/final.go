@@ -39,7 +39,7 @@ const (
 func (l *Load) FinalReads(ctx context.Context, r ReadBack) {
 	if g, ok := l.generator.(Finisher); ok {
 		patient, cancel := context.WithTimeout(ctx, r.Patience)
-		g.Finish(patient, slices.DeleteFunc(slices.Clone(l.workers), func(w *Worker) bool { return !slices.Contains(r.Nodes, w.Node) }))
+		g.Finish(patient, slices.DeleteFunc(slices.Clone(l.workers), func(w *Worker) bool { return w.router == nil && !slices.Contains(r.Nodes, w.Node) }))
 		cancel()
 	}
 	workers, closeAll := l.finalReaders(ctx, r)
@@ -111,28 +111,27 @@ func (l *Load) readUntilSettled(ctx context.Context, r ReadBack, workers []*Work
 // finalReaders returns a worker for each node, and then one for each node whose
 // own copy can be read.
 func (l *Load) finalReaders(ctx context.Context, r ReadBack) (workers []*Worker, closeAll func()) {
-	var made []Client
+	var made []*Worker
 	closeAll = func() {
-		for _, client := range made {
-			client.Close()
+		for _, w := range made {
+			w.close()
 		}
 	}
 	for i, node := range r.Nodes {
-		if at := slices.IndexFunc(l.workers, func(w *Worker) bool { return w.Node == node }); at >= 0 {
+		// A worker that moves may be anywhere by now, so a new one starts at the node.
+		if at := slices.IndexFunc(l.workers, func(w *Worker) bool { return w.Node == node && w.router == nil }); at >= 0 {
 			workers = append(workers, l.workers[at])
 		} else if client, _, err := l.connect(l.target(node)); err == nil {
-			made, workers = append(made, client), append(workers, &Worker{load: l, Context: ctx, Client: client, Node: node, process: -1 - i})
+			w := l.withRoute(&Worker{load: l, Context: ctx, Client: client, Node: node, process: -1 - i})
+			made, workers = append(made, w), append(workers, w)
 		} else {
 			return nil, closeAll
 		}
 	}
-	for i, w := range workers[:len(r.Nodes)] {
-		if replica, ok := w.Client.(Replica); ok && r.Copies != nil {
-			if client, err := replica.OwnCopy(); err == nil {
-				if made = append(made, client); l.settings.readsWith(client) {
-					workers = append(workers, l.reader(ctx, client, w.Node, i, r.Copies))
-				}
-			}
+	for i := 0; i < len(r.Nodes) && r.Copies != nil; i++ {
+		if client, ok := l.ownCopy(workers[i].Client); ok {
+			w := l.reader(ctx, client, r.Nodes[i], i, r.Copies)
+			made, workers = append(made, w), append(workers, w)
 		}
 	}
 	return workers, closeAll

@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/rift-harness/rift/checker"
@@ -26,6 +27,9 @@ type Load struct {
 	ledger     *ledger
 	targets    []Target
 	workers    []*Worker
+
+	leads      func(node string) bool
+	lastWriter atomic.Pointer[int] // the target that took the latest write, unless it has failed since
 
 	stop     chan struct{}
 	stopOnce sync.Once
@@ -47,10 +51,16 @@ func Open(s Settings, driver Driver, targets []Target, recorder *Recorder, seed 
 		if err != nil {
 			return nil, errors.Join(err, l.Close())
 		}
-		l.workers = append(l.workers, &Worker{
+		w := l.withRoute(&Worker{
 			load: l, Client: client, Node: target.Node, Stopping: l.stop, ReadOnly: i >= writers,
 			mix: mix, process: i, Rand: rand.New(rand.NewPCG(seed, uint64(i))),
 		})
+		if w.router != nil {
+			// A try at a silent node takes a whole timeout. That would look like an outage,
+			// unless the node that serves has a writer of its own.
+			w.router.returns = w.ReadOnly || writers >= len(targets) || s.Route == Primary
+		}
+		l.workers = append(l.workers, w)
 	}
 	return l, nil
 }
@@ -65,6 +75,14 @@ func (s Settings) Suits(driver Driver, target Target) error {
 }
 
 func (l *Load) connect(target Target) (Client, []share, error) {
+	if l.settings.Route == AllNodes {
+		target.Seeds = []Seed{{target.Node, target.Address}}
+		for _, other := range l.targets {
+			if other.Node != target.Node {
+				target.Seeds = append(target.Seeds, Seed{other.Node, other.Address})
+			}
+		}
+	}
 	client, err := l.driver(target)
 	if err != nil {
 		return nil, nil, fmt.Errorf("make a client for %s: %w", target.Node, err)
@@ -110,13 +128,14 @@ func (l *Load) Close() error {
 		if w.release != nil { // it was started
 			w.release()
 		}
-		err = errors.Join(err, w.Client.Close())
+		err = errors.Join(err, w.close())
 	}
 	return err
 }
 
 // AwaitService returns once a node answers a read, or with the last error when
-// ctx ends. These reads are not part of the history.
+// ctx ends. With a route that moves, another node may answer in its place, and its
+// own copy must be readable. These reads are not part of the history.
 func (l *Load) AwaitService(ctx context.Context, node string) error {
 	if !slices.ContainsFunc(l.targets, func(t Target) bool { return t.Node == node }) {
 		return nil // clients do not use this node
@@ -125,8 +144,19 @@ func (l *Load) AwaitService(ctx context.Context, node string) error {
 	if err != nil {
 		return err
 	}
-	defer client.Close()
-	w := l.reader(ctx, client, node, 0, NewRecorder(io.Discard, time.Now()))
+	w := l.withRoute(l.unrecorded(ctx, client, node))
+	defer w.close()
+	if err := l.awaitRead(ctx, w); err != nil || w.router == nil {
+		return err
+	}
+	return l.awaitOwnCopy(ctx, client, node)
+}
+
+func (l *Load) unrecorded(ctx context.Context, client Client, node string) *Worker {
+	return l.reader(ctx, client, node, 0, NewRecorder(io.Discard, time.Now()))
+}
+
+func (l *Load) awaitRead(ctx context.Context, w *Worker) error {
 	return retry.Until(ctx, errorPause, func() error {
 		if l.generator.FinalRead(w, 0).Type != history.OK {
 			return cmp.Or(w.Err, errors.New("its answer makes no sense"))

@@ -26,6 +26,8 @@ type Settings struct {
 	Timeout time.Duration `json:"-"`
 	// Eventual says that the store promises only eventual consistency.
 	Eventual bool `json:"-"`
+	// Route is the system file's, for its client.
+	Route Route `json:"-"`
 	// Promised is the level of isolation that the store promises.
 	Promised checker.Level `json:"-"`
 }

@@ -16,8 +16,11 @@ const errorPause = 10 * time.Millisecond
 // A Worker is one client's loop. Each has its own pace, so one that is stuck
 // on a sick node holds up no other.
 type Worker struct {
-	Client   Client
-	Node     string
+	// Client and Node are those of its latest operation. With a [Route] that moves,
+	// [Worker.Do] may change them, so look at Client inside the call.
+	Client Client
+	Node   string
+
 	ReadOnly bool // it is one of the scenario's `readers`
 	Rand     *rand.Rand
 	Context  context.Context // ends when the run is given up
@@ -28,6 +31,8 @@ type Worker struct {
 	release context.CancelFunc
 	process int
 	mix     []share
+	router  *router // nil if it stays with its node
+	pinned  bool    // it has a stream open, and must stay for now
 }
 
 // Choose draws the worker's next operation from the scenario's `mix`.
@@ -53,6 +58,9 @@ func (w *Worker) Do(e history.Event, call func(context.Context, *history.Event) 
 // do is for operations whose name does not tell their effect. It also returns the
 // index of the invocation.
 func (w *Worker) do(e history.Event, effect checker.Effect, call func(context.Context, *history.Event) error) (int64, history.Event) {
+	if err := w.router.aim(w); err != nil {
+		call = func(context.Context, *history.Event) error { return err }
+	}
 	ctx, cancel := context.WithTimeout(w.Context, w.load.settings.Timeout)
 	defer cancel()
 	e.Type, e.Process, e.Node = history.Invoke, w.process, w.Node
@@ -70,6 +78,7 @@ func (w *Worker) do(e history.Event, effect checker.Effect, call func(context.Co
 			w.process += len(w.load.workers)
 		}
 	}
+	w.router.note(effect, w.Err)
 	if w.load.recorder.record(&done, writes); w.load.ledger != nil && effect == checker.Writes {
 		w.load.ledger.note(e.Index, &done)
 	}
@@ -101,6 +110,7 @@ func (w *Worker) run(interval time.Duration) {
 		case <-w.Stopping:
 			return
 		default:
+			w.router.beginStep()
 			w.load.generator.Step(w)
 		}
 	}

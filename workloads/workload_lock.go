@@ -77,10 +77,9 @@ func (l *lock) Step(w *Worker) {
 		readCell(w, key, false)
 		return
 	}
-	client := w.Client.(Lock)
 	lease := Lease{Key: KeyName(key), Holder: l.values.Next(), TTL: l.ttl}
 	granted := w.Do(Keyed(OpAcquire, key, lease.Holder), func(ctx context.Context, done *history.Event) error {
-		got, acquired, err := client.Acquire(ctx, lease)
+		got, acquired, err := w.Client.(Lock).Acquire(ctx, lease)
 		lease.ID, lease.Token = got.ID, got.Token
 		if acquired {
 			done.Value = history.Some(strconv.FormatUint(lease.Token, 10))
@@ -101,7 +100,7 @@ func (l *lock) Step(w *Worker) {
 		l.update(w, key, lease)
 	}
 	w.Do(Keyed(OpRelease, key, lease.Holder), func(ctx context.Context, _ *history.Event) error {
-		return client.Release(ctx, lease)
+		return w.Client.(Lock).Release(ctx, lease)
 	})
 }
 

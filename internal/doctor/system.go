@@ -199,6 +199,9 @@ func (e *examination) judgeOperations(saved *rundir.Run, result *rundir.Result) 
 	if len(succeeded) == 0 {
 		return "", errors.New("the clients did nothing")
 	}
+	if err := unexplainedRefusals(saved); err != nil {
+		return "", err
+	}
 	detail := ": " + strings.Join(slices.Sorted(maps.Keys(succeeded)), ", ")
 	if status := saved.Variant.Store.Status; status != nil {
 		detail += "; the probe reads " + strings.Join(slices.Sorted(maps.Keys(status.Fields())), ", ")
@@ -206,9 +209,13 @@ func (e *examination) judgeOperations(saved *rundir.Run, result *rundir.Result) 
 	return detail, failedChecks(result, "with no fault at all", slices.Concat(saved.Variant.Workload.Name.Kind().Checks, safetyChecks)...)
 }
 
-func judgeRestart(_ *rundir.Run, result *rundir.Result) (string, error) {
+func judgeRestart(saved *rundir.Run, result *rundir.Result) (string, error) {
 	if result.Stats.Faults == 0 {
 		return "", errors.New("the run ended before the restart")
+	}
+	// A replica that may refuse clients shows that it is back in its status.
+	if settled, _ := trace.Find(saved.Events, trace.Settled); saved.Variant.Store.Client.Route.Moves() && len(settled.Nodes) > 0 {
+		return "", fmt.Errorf("%s had not recovered %s", strings.Join(settled.Nodes, ", "), settled.Text)
 	}
 	// Durability is unknown if a node gave no final read.
 	if c := result.Checks[checker.Durability]; c.Verdict == checker.Unknown {

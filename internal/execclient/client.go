@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -80,7 +81,14 @@ func open(command []string, dir string, t workloads.Target) (*client, error) {
 
 func (c *client) start() (*program, error) {
 	t := c.forwarder.target
-	env := append(os.Environ(), "RIFT_NODE="+t.Node, "RIFT_ADDRESS="+c.forwarder.listener.Addr().String())
+	env := append(os.Environ(), "RIFT_NODE="+t.Node, "RIFT_ADDRESS="+c.forwarder.listeners[0].Addr().String())
+	if len(t.Seeds) > 0 {
+		var nodes, addresses []string
+		for i, seed := range t.Seeds {
+			nodes, addresses = append(nodes, seed.Node), append(addresses, c.forwarder.listeners[i].Addr().String())
+		}
+		env = append(env, "RIFT_NODES="+strings.Join(nodes, ","), "RIFT_ADDRESSES="+strings.Join(addresses, ","))
+	}
 	if t.User+t.Password != "" {
 		env = append(env, "RIFT_USER="+t.User, "RIFT_PASSWORD="+t.Password)
 	}
@@ -96,7 +104,11 @@ func (c *client) OwnCopy() (adapt.Carrier, error) {
 	if !c.offersOwnCopy {
 		return nil, fmt.Errorf(`%w: the client's first line does not say "own_copy": true`, errors.ErrUnsupported)
 	}
-	own, err := open(c.command, c.dir, c.forwarder.target)
+	alone := c.forwarder.target
+	if len(alone.Seeds) > 1 { // No other node may answer for this one.
+		alone.Seeds = alone.Seeds[:1]
+	}
+	own, err := open(c.command, c.dir, alone)
 	if err != nil {
 		return nil, err
 	}

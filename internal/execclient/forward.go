@@ -10,15 +10,15 @@ import (
 	"github.com/rift-harness/rift/workloads"
 )
 
-// maxConnections bounds what one client has open at a time.
+// maxConnections bounds what one client has open to a node at a time.
 const maxConnections = 64
 
 // A forwarder joins a loopback port to a node's client port, since a program
 // on the host has no route into the cluster. It also adds the target's TLS.
 type forwarder struct {
-	target   workloads.Target
-	listener net.Listener
-	running  sync.WaitGroup
+	target    workloads.Target
+	listeners []net.Listener // one for each of the target's seeds, or for it alone
+	running   sync.WaitGroup
 
 	mu      sync.Mutex
 	current context.Context // of the open connections
@@ -27,21 +27,29 @@ type forwarder struct {
 }
 
 func forward(t workloads.Target) (*forwarder, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return nil, fmt.Errorf("open a port for the client: %w", err)
-	}
-	f := &forwarder{target: t, listener: listener}
+	f := &forwarder{target: t}
 	f.current, f.cancel = context.WithCancel(context.Background())
-	f.running.Go(f.accept)
+	seeds := t.Seeds
+	if len(seeds) == 0 {
+		seeds = []workloads.Seed{{Node: t.Node, Address: t.Address}}
+	}
+	for _, seed := range seeds {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			f.close()
+			return nil, fmt.Errorf("open a port for the client: %w", err)
+		}
+		f.listeners = append(f.listeners, listener)
+		f.running.Go(func() { f.accept(listener, seed.Address) })
+	}
 	return f, nil
 }
 
-func (f *forwarder) accept() {
+func (f *forwarder) accept(listener net.Listener, address string) {
 	defer f.hangUp()
 	slots := make(chan struct{}, maxConnections)
 	for {
-		conn, err := f.listener.Accept()
+		conn, err := listener.Accept()
 		if err != nil {
 			return
 		}
@@ -51,7 +59,7 @@ func (f *forwarder) accept() {
 		select {
 		case slots <- struct{}{}:
 			f.running.Go(func() {
-				f.join(ctx, conn)
+				f.join(ctx, conn, address)
 				<-slots
 			})
 		default:
@@ -60,9 +68,9 @@ func (f *forwarder) accept() {
 	}
 }
 
-func (f *forwarder) join(ctx context.Context, program net.Conn) {
+func (f *forwarder) join(ctx context.Context, program net.Conn, address string) {
 	defer program.Close()
-	node, err := f.target.Connect(ctx, "tcp", f.target.Address)
+	node, err := f.target.Connect(ctx, "tcp", address)
 	if err != nil {
 		f.mu.Lock()
 		defer f.mu.Unlock()
@@ -111,6 +119,8 @@ func (f *forwarder) hangUp() {
 }
 
 func (f *forwarder) close() {
-	f.listener.Close()
+	for _, listener := range f.listeners {
+		listener.Close()
+	}
 	f.running.Wait()
 }

@@ -84,7 +84,7 @@ func (v *Variant) Members(address func(node string) string) (all []workloads.Mem
 func (v *Variant) Settings() workloads.Settings {
 	s := v.Workload.Settings
 	s.Timeout, s.Eventual = v.Length(v.Workload.Timeout), v.Store.Promises.Consistency == system.Eventual
-	s.Promised = v.Store.Promises.Isolation
+	s.Promised, s.Route = v.Store.Promises.Isolation, v.Store.Client.Route
 	return s
 }
 
@@ -109,7 +109,7 @@ func (v *Variant) Setup() checker.Setup {
 		Cluster: v.Cluster, ShowsTerms: v.Cluster.ShowsLeader && v.Store.Status.Term != nil,
 		Eventual: p.Consistency == system.Eventual, Survives: p.Survives, Lookback: v.Length(v.Checks.Lookback),
 		Workload: v.Workload.Name.Kind().Workload, Plan: v.Faults, Drawn: v.BestEffort, Asked: slices.Concat(v.Requires, v.Expect),
-		Level: cmp.Or(v.Checks.Level, p.Isolation).OrStrictest(),
+		Level: cmp.Or(v.Checks.Level, p.Isolation).OrStrictest(), Routed: v.Store.Client.Route.Moves(),
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/rift-harness/rift/internal/httpclient"
+	"github.com/rift-harness/rift/workloads"
 )
 
 // The drivers that a system file configures by itself.
@@ -22,6 +23,7 @@ type Client struct {
 	Driver  string            `json:"driver"`
 	Port    string            `json:"port,omitempty"` // a name in ports; "client" if empty
 	Options map[string]string `json:"options,omitempty"`
+	Route   workloads.Route   `json:"route,omitempty"`
 
 	// Command is the exec driver's program and arguments. It runs in Dir, which
 	// counts from the system file and is made absolute, for a saved run's sake.
@@ -39,6 +41,8 @@ func (s *System) validateClient() error {
 	switch c.Driver = strings.ToLower(c.Driver); {
 	case c.Driver == "":
 		return s.ErrorAt(errors.New("a system needs a client with a driver"), "client")
+	case c.Route == workloads.Primary && (s.Status == nil || s.Status.Role == nil):
+		return s.ErrorAt(errors.New("to find the primary, Rift needs a role under status; `route: all` needs none"), "client", "route")
 	case c.Driver != HTTPDriver && !reflect.ValueOf(c.API).IsZero():
 		return s.ErrorAt(errors.New("requests and responses are for `driver: http`"), "client", "driver")
 	case c.Driver != ExecDriver && (c.Command != nil || c.Dir != ""):

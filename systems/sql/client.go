@@ -82,9 +82,12 @@ type client struct {
 
 func (d *dialect) driver(t workloads.Target) (workloads.Client, error) {
 	for name := range t.Options {
-		if name != "database" && name != "primary" {
-			return nil, fmt.Errorf("unknown client option %q: this driver takes database and primary", name)
+		if name != "database" && name != "primary" && name != "own_copy" {
+			return nil, fmt.Errorf("unknown client option %q: this driver takes database, primary and own_copy", name)
 		}
+	}
+	if own := t.Options["own_copy"]; own != "" && own != "true" && own != "false" {
+		return nil, fmt.Errorf("client option own_copy is %q: want true or false", own)
 	}
 	c := &client{dialect: d, target: t}
 	c.writer = c
@@ -99,6 +102,15 @@ func (d *dialect) driver(t workloads.Target) (workloads.Client, error) {
 		c.writer.writer = c.writer
 	}
 	return c, nil
+}
+
+// OwnCopy implements [workloads.Replica]. It takes the system file's word, since
+// some stores that speak these protocols pass reads on to other nodes.
+func (c *client) OwnCopy() (workloads.Client, error) {
+	if c.target.Options["own_copy"] != "true" {
+		return nil, fmt.Errorf("%w: the client option own_copy is not set", errors.ErrUnsupported)
+	}
+	return c.dialect.driver(c.target)
 }
 
 func (c *client) Close() error {
