@@ -122,7 +122,7 @@ func (p *prover) test() (proof trace.Event, wrong []string, err error) {
 	p.missing(found.Missing)
 	wrong = nemesis.Mismatches(p.rules, probes, found.Fates)
 	proof.Counters = found.Counters
-	proof.Blocked, proof.Degraded = linksWith(probes, found, nemesis.Blocked), linksWith(probes, found, nemesis.Degraded)
+	proof.Blocked, proof.Degraded = linksWith(probes, found, nemesis.Blocked, nemesis.Dropped), linksWith(probes, found, nemesis.Degraded)
 
 	for _, n := range p.d.nodes {
 		got, want, err := n.state()
@@ -137,11 +137,11 @@ func (p *prover) test() (proof trace.Event, wrong []string, err error) {
 	return proof, wrong, nil
 }
 
-func linksWith(probes []nemesis.Probe, found cluster.Inspection, fate nemesis.Fate) []trace.Link {
+func linksWith(probes []nemesis.Probe, found cluster.Inspection, fates ...nemesis.Fate) []trace.Link {
 	var links []trace.Link
 	listed := map[trace.Link]bool{}
 	for i, p := range probes {
-		if found.Fates[i] == fate && !listed[p.Link] {
+		if slices.Contains(fates, found.Fates[i]) && !listed[p.Link] {
 			listed[p.Link] = true
 			links = append(links, p.Link)
 		}

@@ -13,12 +13,18 @@ type partition struct {
 	Drop Drop `json:"drop,omitempty"`
 }
 
+// silentPartition names the partitions that chaos draws for a store that speaks UDP.
+const silentPartition = "silent-partition"
+
 func init() {
 	Define[partition](Kind{Name: "partition", About: "Cuts links, one way or both.", Chaos: []Draw{{
 		Ordinary: 1, Chance: 0.85, Weight: 8, Possible: HasLinks,
 		Fault: func(d *Dice) Fault {
 			return &partition{drawCut(d), OneOf(d, DropAll, DropAll, DropPayload, DropReject)}
 		},
+	}, {
+		Name: silentPartition, Chance: 0.85, Weight: 8, Possible: HasLinks,
+		Fault: func(d *Dice) Fault { return &partition{drawCut(d), DropSilent} },
 	}}})
 }
 
@@ -37,9 +43,17 @@ func drawCut(d *Dice) Links {
 
 func (*partition) Validate(Aim) error { return nil }
 
+// Label gives a silent cut the name under which chaos draws it.
+func (f *partition) Label() string {
+	if f.Drop == DropSilent {
+		return silentPartition
+	}
+	return "partition"
+}
+
 func (f *partition) Describe(a Aim) string {
-	if f.Drop == DropReject {
-		return a.Text("partition", "reject")
+	if f.Drop == DropReject || f.Drop == DropSilent {
+		return a.Text("partition", string(f.Drop))
 	}
 	return a.Text("partition", "drop "+string(cmp.Or(f.Drop, DropAll)))
 }

@@ -12,13 +12,17 @@ type Drop string
 
 // The ways to cut.
 const (
-	DropAll     Drop = "all"     // every packet, silently; the default
+	DropAll     Drop = "all"     // every packet, at the sender; the default
 	DropPayload Drop = "payload" // all but TCP handshakes and bare ACKs
 	DropReject  Drop = "reject"  // every packet, and TCP senders get a reset
+	DropSilent  Drop = "silent"  // every packet, at the receiver, so that a UDP sender gets no error
 )
 
 // Choices lists the ways to cut.
-func (Drop) Choices() []string { return []string{"all", "payload", "reject"} }
+func (Drop) Choices() []string { return []string{"all", "payload", "reject", "silent"} }
+
+// AtSender reports whether there is a cut, and the sender's firewall makes it.
+func (d Drop) AtSender() bool { return d != "" && d != DropSilent }
 
 // A Harm is what happens to the packets of a link: a cut, if Drop is set, and
 // otherwise a degradation.

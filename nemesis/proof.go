@@ -21,6 +21,7 @@ type Fate string
 const (
 	Passed   Fate = "passed"
 	Blocked  Fate = "blocked"  // by the sender's firewall
+	Dropped  Fate = "dropped"  // by the receiver's firewall, which counted it
 	Degraded Fate = "degraded" // it arrived through the queue that degrades packets
 	Vanished Fate = "vanished" // it left, and never arrived
 )
@@ -65,9 +66,13 @@ func Mismatches(rules []Rule, probes []Probe, fates []Fate) []string {
 	for i, p := range probes {
 		want := Passed
 		for _, r := range byLink[p.Link] {
-			if r.Catches(p) && r.Drop != "" {
+			switch {
+			case !r.Catches(p):
+			case r.Drop.AtSender():
 				want = Blocked
-			} else if r.Catches(p) && want == Passed {
+			case r.Drop == DropSilent && want != Blocked:
+				want = Dropped
+			case want == Passed:
 				want = Degraded
 			}
 		}
@@ -81,7 +86,7 @@ func Mismatches(rules []Rule, probes []Probe, fates []Fate) []string {
 
 // after puts the verb before a fate that a packet undergoes.
 func (f Fate) after(verb string) string {
-	if f == Blocked || f == Degraded {
+	if f == Blocked || f == Dropped || f == Degraded {
 		return verb + " " + string(f)
 	}
 	return string(f)

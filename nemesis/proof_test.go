@@ -13,10 +13,11 @@ func TestEveryWrongFateIsNoticed(t *testing.T) {
 	rules := []nemesis.Rule{
 		{Link: there, Harm: nemesis.Harm{Drop: nemesis.DropPayload, Ports: []uint16{80}}},
 		{Link: there, Harm: nemesis.Harm{Loss: 5}},
+		{Link: there, Harm: nemesis.Harm{Drop: nemesis.DropSilent, Ports: []uint16{80}}},
 	}
 	want := map[nemesis.Probe]nemesis.Fate{
 		{Link: there}: nemesis.Degraded, {Link: there, Bare: true}: nemesis.Degraded,
-		{Link: there, Port: 80}: nemesis.Blocked, {Link: there, Port: 80, Bare: true}: nemesis.Degraded,
+		{Link: there, Port: 80}: nemesis.Blocked, {Link: there, Port: 80, Bare: true}: nemesis.Dropped,
 		{Link: back}: nemesis.Passed, {Link: back, Bare: true}: nemesis.Passed,
 		{Link: back, Port: 80}: nemesis.Passed, {Link: back, Port: 80, Bare: true}: nemesis.Passed,
 	}
@@ -29,7 +30,7 @@ func TestEveryWrongFateIsNoticed(t *testing.T) {
 		t.Fatalf("%v: %q", probes, wrong)
 	}
 	for i, p := range probes {
-		for _, fate := range []nemesis.Fate{nemesis.Passed, nemesis.Blocked, nemesis.Degraded, nemesis.Vanished} {
+		for _, fate := range []nemesis.Fate{nemesis.Passed, nemesis.Blocked, nemesis.Dropped, nemesis.Degraded, nemesis.Vanished} {
 			changed := slices.Clone(fates)
 			changed[i] = fate
 			if wrong := nemesis.Mismatches(rules, probes, changed); (len(wrong) == 1) != (fate != want[p]) {

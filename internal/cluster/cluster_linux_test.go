@@ -31,6 +31,7 @@ func TestRuntimes(t *testing.T) {
 			r.run("overlap", testOverlap)
 			r.run("many rules", testManyRules)
 			r.run("reject", testReject)
+			r.run("silent", testSilent)
 			r.run("one way", testOneWay)
 			r.run("one byte", testOneByte)
 			r.run("sack", testSACK)

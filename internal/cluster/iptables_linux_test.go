@@ -97,6 +97,7 @@ func testListing(r rig) {
 	r.harm(nemesis.Harm{Drop: nemesis.DropReject}, link("n1", "n4"))
 	r.harm(nemesis.Harm{Drop: nemesis.DropAll, Ports: []uint16{80, 443}}, link("n1", "n5"))
 	r.harm(nemesis.Harm{Loss: 5}, link("n6", "n1"))
+	r.harm(nemesis.Harm{Drop: nemesis.DropSilent}, link("n3", "n2"))
 	output := must(iptables(r, r.Cluster, "n1", "-S", "OUTPUT"))(r)
 	listing := output + must(iptables(r, r.Cluster, "n1", "-S", "INPUT"))(r)
 	listing += must(iptables(r, r.Cluster, "n2", "-t", "mangle", "-S", "INPUT"))(r)
@@ -110,6 +111,8 @@ func testListing(r rig) {
 		{"n4", `OUTPUT -d %s/32 -j DROP`},
 		{"n5", `OUTPUT -d %s/32 -p tcp -m tcp -m multiport --ports 80,443 -j DROP`},
 		{"n5", `OUTPUT -d %s/32 -p udp -m udp -m multiport --ports 80,443 -j DROP`},
+		{"n3", `INPUT -s %s/32 -p tcp -m tcp --sport 0`},
+		{"n3", `INPUT -s %s/32 -j DROP`},
 		{"n6", `INPUT -s %s/32 ! -i lo -j NFQUEUE --queue-num 0`},
 	} {
 		if rule := fmt.Sprintf(want.rule, r.Address(want.node)); !regexp.MustCompile("(?m)^-A " + rule + "$").MatchString(listing) {

@@ -71,7 +71,7 @@ func testMulticast(r rig) {
 	g, cut := r.group(), link("n1", "n2")
 	// An earlier rule that queues the link's packets must not let them skip the cut.
 	r.harm(nemesis.Harm{Hold: 100, Delay: time.Millisecond}, cut)
-	for _, drop := range []nemesis.Drop{nemesis.DropAll, nemesis.DropPayload, nemesis.DropReject} {
+	for _, drop := range []nemesis.Drop{nemesis.DropAll, nemesis.DropPayload, nemesis.DropReject, nemesis.DropSilent} {
 		heal := r.harm(nemesis.Harm{Drop: drop}, cut)
 		g.wantCopies(map[trace.Link]int{cut: 0})
 		heal()

@@ -38,6 +38,7 @@ func Links(ctx context.Context, runtimeName string) []Diagnosis {
 		{"partitions", nemesis.Harm{Drop: nemesis.DropAll}},
 		{"drop: payload", nemesis.Harm{Drop: nemesis.DropPayload}},
 		{"drop: reject", nemesis.Harm{Drop: nemesis.DropReject}},
+		{"drop: silent", nemesis.Harm{Drop: nemesis.DropSilent}},
 		{"faults on ports", nemesis.Harm{Drop: nemesis.DropAll, Ports: []uint16{80}}},
 		{"degraded links", nemesis.Harm{Loss: 50}},
 	} {

@@ -32,6 +32,8 @@ type firewall struct {
 type entry struct {
 	rule    *nftables.Rule
 	packets uint64
+	// onlyCounts says that the rule has no target, so its counter comes last.
+	onlyCounts bool
 }
 
 func openFirewall(h Host) (*firewall, error) {
@@ -64,7 +66,7 @@ func (f *firewall) chains(r *rule) []*nftables.Chain {
 		return []*nftables.Chain{f.input}
 	case f.host == r.To:
 		return []*nftables.Chain{f.mangleInput}
-	case f.host != r.From || r.Drop == "":
+	case f.host != r.From || !r.Drop.AtSender():
 		return nil
 	case r.Drop == nemesis.DropPayload:
 		return []*nftables.Chain{f.output, f.rawOutput}
@@ -86,7 +88,8 @@ func (f *firewall) list(rules []*rule) (map[string][]entry, error) {
 		for _, r := range all {
 			e := entry{rule: r}
 			for _, x := range r.Exprs {
-				if counter, ok := x.(*expr.Counter); ok {
+				counter, ok := x.(*expr.Counter)
+				if e.onlyCounts = ok; ok {
 					e.packets = counter.Packets
 				}
 			}
@@ -143,7 +146,7 @@ func (r *rule) comment() string { return fmt.Sprintf("rift-%d-%s-%s", r.ID, r.Fr
 // String writes the rule much as iptables would.
 func (r *rule) String() string {
 	text := fmt.Sprintf("-A OUTPUT -d %v", r.destination)
-	if r.Drop == "" {
+	if !r.Drop.AtSender() {
 		text = fmt.Sprintf("-A INPUT -s %v", r.source)
 	}
 	if len(r.Ports) > 0 {
@@ -155,6 +158,7 @@ func (r *rule) String() string {
 	}
 	return text + map[nemesis.Drop]string{
 		nemesis.DropAll:     " -j DROP",
+		nemesis.DropSilent:  " -j DROP",
 		nemesis.DropPayload: " -m bpf (carries data) -j DROP",
 		nemesis.DropReject:  " -j REJECT --reject-with tcp-reset",
 		"":                  " -j NFQUEUE",
@@ -167,8 +171,11 @@ const anyProtocol = 0
 // entries returns the iptables rules that do this host's part of what r says.
 func (f *firewall) entries(r *rule) (all []*nftables.Rule) {
 	comment := userdata.AppendString(nil, userdata.TypeComment, r.comment())
-	if r.Drop != "" && f.host == r.To {
+	if r.Drop.AtSender() && f.host == r.To {
 		return []*nftables.Rule{{Table: f.mangleInput.Table, Chain: f.mangleInput, Exprs: r.dropMulticast(), UserData: comment}}
+	}
+	if r.Drop == nemesis.DropSilent {
+		all = append(all, &nftables.Rule{Table: f.mangleInput.Table, Chain: f.mangleInput, Exprs: r.countProbes(), UserData: comment})
 	}
 	protocols := []byte{anyProtocol}
 	if len(r.Ports) > 0 {
@@ -212,8 +219,10 @@ var logAtOnce = kernelStruct(struct { // xt_nflog_info
 }{Group: logGroup, Threshold: 1})
 
 func (r *rule) matchPeer() []expr.Any {
-	if r.Drop != "" {
+	if r.Drop.AtSender() {
 		return matchHeader(ipDestination, expr.CmpOpEq, r.destination.AsSlice())
+	} else if r.Drop == nemesis.DropSilent {
+		return matchHeader(ipSource, expr.CmpOpEq, r.source.AsSlice())
 	}
 	// Duplicates come in through the loopback device, and must not be queued again.
 	return append([]expr.Any{

@@ -5,7 +5,8 @@
 //
 // A cut is an iptables rule in the sender's OUTPUT chain. A multicast or
 // broadcast leaves its sender once for all receivers, so a second rule drops
-// those at the receiver.
+// those at the receiver. A silent cut is wholly in the receiver's INPUT chain,
+// since a drop in OUTPUT makes a UDP sender's call fail.
 //
 // A degraded link is an NFQUEUE rule in the receiver's INPUT chain: a packet
 // dropped or held at the sender would be reported to its TCP, which would then
@@ -194,9 +195,11 @@ func (h *host) read(rules []*rule) (reading Reading, found []entry, err error) {
 			c = h.shaper.counter(r) // the kernel counts a burst as one packet
 		} else {
 			for _, e := range entries {
-				c.Packets += e.packets
+				if !e.onlyCounts {
+					c.Packets += e.packets
+				}
 			}
-			if h.Name == r.From {
+			if h.Name == r.From || r.Drop == nemesis.DropSilent {
 				c.Probes = min(r.probes, c.Packets)
 				c.Packets -= c.Probes
 			}

@@ -97,13 +97,13 @@ func (n *Network) Probe(probes []nemesis.Probe) ([]nemesis.Fate, error) {
 
 func (n *Network) probeRound(probes []nemesis.Probe) ([]nemesis.Fate, error) {
 	fates := make([]nemesis.Fate, len(probes))
-	travelling := map[uint32]int{}
+	travelling, doomed := map[uint32]int{}, doomedProbes{}
 	for i, p := range probes {
 		n.lastProbe++
 		switch err := n.hosts[p.From].probes.send(n.hosts[p.To].Address, p, n.lastProbe); {
 		case errors.Is(err, unix.EPERM): // how the kernel reports a drop in OUTPUT
 			fates[i] = nemesis.Blocked
-			if at := slices.IndexFunc(n.rules, func(r *rule) bool { return r.Drop != "" && r.Catches(p) }); at >= 0 {
+			if at := slices.IndexFunc(n.rules, func(r *rule) bool { return r.Drop.AtSender() && r.Catches(p) }); at >= 0 {
 				n.rules[at].probes++
 			}
 		case err != nil:
@@ -111,6 +111,7 @@ func (n *Network) probeRound(probes []nemesis.Probe) ([]nemesis.Fate, error) {
 		default:
 			fates[i] = nemesis.Vanished
 			travelling[n.lastProbe] = i
+			doomed.add(n.rules, p, n.lastProbe)
 		}
 	}
 	// Counting tries, not time, keeps a stalled machine from losing probes.
@@ -118,6 +119,11 @@ func (n *Network) probeRound(probes []nemesis.Probe) ([]nemesis.Fate, error) {
 	for try := 0; len(travelling) > 0 && try < int(probeWait/time.Millisecond); try++ {
 		if try > 0 {
 			time.Sleep(min(time.Duration(try)*nap, time.Millisecond))
+		}
+		// The counters are read first, so a probe that was counted and then let in is seen to arrive.
+		dropped, err := doomed.dropped(n.hosts)
+		if err != nil {
+			return nil, err
 		}
 		for _, h := range n.hosts {
 			for id, ok := h.probes.receive(); ok; id, ok = h.probes.receive() {
@@ -128,6 +134,12 @@ func (n *Network) probeRound(probes []nemesis.Probe) ([]nemesis.Fate, error) {
 						fates[i] = nemesis.Degraded
 					}
 				}
+			}
+		}
+		for _, id := range dropped {
+			if i, missing := travelling[id]; missing {
+				delete(travelling, id)
+				fates[i] = nemesis.Dropped
 			}
 		}
 	}
