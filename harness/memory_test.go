@@ -29,7 +29,8 @@ ports: {client: 1}
 params: {version: one}
 args: ["{{.Params.version}}"]
 client: {driver: go}
-admin: {compact: {driver: true}, remove: {driver: true}, add: {driver: true}}
+admin: {compact: {driver: true}, remove: {driver: true}, add: {driver: true},
+  cordon: {driver: true, undo: {driver: true}}, failpoint: {driver: true, exits: true, undo: {driver: true}}}
 status: {term: {driver: true}, role: {driver: true}}
 crash: ["^panic"]
 promises: {election_timeout: 100ms}

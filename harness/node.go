@@ -32,10 +32,12 @@ type node struct {
 type process struct {
 	done               chan struct{}
 	killed, terminated atomic.Bool // by a fault
+	interrupted        atomic.Bool // killed by a fault that waited for an action, a function or its disk
 	saidReady          atomic.Bool
 	exitID             int // of its exit event, if it ended by itself; set before done
 	// complaint is a crash line of a node that was joining or leaving, until its exit says what it meant.
 	complaint *trace.Event
+	allowance allowance
 
 	mu   sync.Mutex
 	tail []string // its last log lines
@@ -125,6 +127,7 @@ func (n *node) ended(p *process, exit string, err error) {
 	case err != nil:
 		d.fail(err)
 	case (!n.is(nemesis.Member) || p.terminated.Load()) && !cluster.IsCrash(exit), p.killed.Load() && exit == "signal SIGKILL":
+	case p.allowance.coversExit("ended with " + exit + " at " + trace.Seconds(d.log.now())):
 	case !d.serving.Load():
 		d.fail(fmt.Errorf("%s would not start: it ended with %s%s", n.name, exit, n.lastLines()))
 	default:

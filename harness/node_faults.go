@@ -74,13 +74,20 @@ func (n *node) kill(then []nemesis.Order) (nemesis.Undo, error) {
 // exitPatience bounds the wait for a killed process's log to be read.
 const exitPatience = 10 * time.Second
 
-func (n *node) awaitEnd() error {
+func (p *process) awaitEnd() (ended bool) {
 	select {
-	case <-n.process.Load().done:
-		return nil
+	case <-p.done:
+		return true
 	case <-time.After(exitPatience):
+		return false
+	}
+}
+
+func (n *node) awaitEnd() error {
+	if !n.process.Load().awaitEnd() {
 		return fmt.Errorf("%s is still there %v after SIGKILL", n.name, exitPatience)
 	}
+	return nil
 }
 
 // revive undoes one kill or stop.

@@ -29,7 +29,9 @@ func (n *node) readLog(p *process, output io.ReadCloser) {
 			if found := pattern.FindIndex(line); found != nil && !panicked {
 				panicked, line = true, line[max(0, found[0]-tailLength/2):]
 				e := trace.Event{Time: at, Type: trace.Panic, Nodes: []string{n.name}, Text: n.name + " logged: " + excerpt(line)}
-				if n.is(nemesis.Member) {
+				if p.allowance.coversLine(excerpt(line)) {
+					return
+				} else if n.is(nemesis.Member) {
 					d.log.record(e)
 				} else {
 					p.complaint = &e

@@ -210,3 +210,36 @@ func TestAJoiningNodeMayGiveUpAndMayNotPanic(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyTheExitThatAnActionAsksForIsNoCrash(t *testing.T) {
+	for faults, want := range map[string]struct{ log, calls, impact string }{
+		"{at: 1et, for: 6et, admin: {action: failpoint, node: n3}}": {
+			"1 start failpoint on n3; 7 end failpoint on n3",
+			"failpoint n3 through n3; start n3 one; undo failpoint n3 through n3", "as asked: panic: gofail",
+		},
+		"{at: 1et, for: 1et, admin: {action: failpoint, node: n3}}": {
+			"1 start failpoint on n3; 2 end failpoint on n3; 5 panic n3 logged: panic: gofail; 5 exit n3 ended with exit status 2",
+			"failpoint n3 through n3; undo failpoint n3 through n3", "did not exit",
+		},
+		"{at: 1et, for: 6et, admin: {action: failpoint, node: n2}}": {
+			"1 start failpoint on n2; 5 panic n3 logged: panic: gofail; 5 exit n3 ended with exit status 2; 7 end failpoint on n2",
+			"failpoint n2 through n2; undo failpoint n2 through n2", "did not exit",
+		},
+		"{at: 1et, for: 1et, admin: {action: cordon, node: n3}}": {
+			"1 start cordon on n3; 2 end cordon on n3; 5 panic n3 logged: panic: gofail; 5 exit n3 ended with exit status 2",
+			"cordon n3 through n3; undo cordon n3 through n3", "carried it out",
+		},
+	} {
+		m := &memory{}
+		saved := play(t, m, "faults: "+faults, func(func()) {
+			fmt.Fprintln(m.running["n3"].log, "panic: gofail")
+			synctest.Wait()
+			defer m.lock()()
+			m.end("n3", "exit status 2")
+		})
+		log, calls, impact := transcript(saved), strings.Join(m.calls[3:len(m.calls)-1], "; "), trace.DescribeImpacts(saved.Timeline().Faults[0].Impacts)
+		if log != want.log || calls != want.calls || !strings.HasSuffix(impact, want.impact) {
+			t.Errorf("%s:\n%s\n%s\n%s\nwant %+v", faults, log, calls, impact, want)
+		}
+	}
+}

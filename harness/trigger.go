@@ -3,6 +3,7 @@ package harness
 import (
 	"context"
 	"errors"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -141,10 +142,24 @@ func (n struckNode) Stop(ctx context.Context, then ...nemesis.Order) (nemesis.Un
 	})
 }
 
+// Kill notes whether it was timed to fall inside some work of the store's.
+func (n struckNode) Kill(then ...nemesis.Order) (nemesis.Undo, error) {
+	if t := n.s.o.trigger; t.Action != "" || t.Place() != "" {
+		n.process.Load().interrupted.Store(true)
+	}
+	return n.node.Kill(then...)
+}
+
 // Administer tells the faults that wait for the action, at its first try.
 func (n struckNode) Administer(ctx context.Context, action, target string) error {
+	p := n.process.Load()
+	lived := !p.interrupted.Load()
 	if _, again := n.s.begun.LoadOrStore([2]string{action, target}, true); !again {
 		n.d.monitor.tell(notice{nemesis.OnAdmin, target, []byte(action)})
 	}
-	return n.node.Administer(ctx, action, target)
+	err := n.node.Administer(ctx, action, target)
+	if err != nil && lived && p.interrupted.Load() {
+		return fmt.Errorf("%w: %w", nemesis.ErrInterrupted, err)
+	}
+	return err
 }

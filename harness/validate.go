@@ -57,7 +57,7 @@ func (j Job) validate() error {
 		_, can := client.(workloads.Administrator)
 		used := name == system.InitAction || slices.ContainsFunc(v.Faults, func(f nemesis.Entry) bool {
 			admin, ok := f.Fault.(interface{ Actions() []string })
-			return ok && slices.Contains(admin.Actions(), name)
+			return ok && slices.ContainsFunc(admin.Actions(), func(action string) bool { return name == action || name == nemesis.UndoOf(action) })
 		})
 		if a, keys := v.Store.Action(name); used && a.Driver && !can {
 			return v.Store.ErrorAt(fmt.Errorf("this system's driver cannot %s: use http or command", name), keys...)

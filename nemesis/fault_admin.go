@@ -18,12 +18,13 @@ type admin struct {
 	Nodes
 }
 
-// The admin actions whose meaning Rift knows. Any other is done once.
+// The admin actions whose meaning Rift knows. Any other is done once, unless it
+// is a [LastingAction].
 const (
 	TransferAction = "transfer" // makes the node the leader
 	RemoveAction   = "remove"   // takes it out of the cluster
 	AddAction      = "add"      // undoes that, with a new, empty member
-	compactAction  = "compact"
+	CompactAction  = "compact"  // discards old data, which excuses nothing
 )
 
 // fewestNodes is the smallest cluster in which an action makes sense.
@@ -31,7 +32,7 @@ var fewestNodes = map[string]int{TransferAction: 2, RemoveAction: 3}
 
 func init() {
 	kind := Kind{Name: "admin", About: "Runs one of the system file's actions, such as a handover or a change of members."}
-	for _, label := range []string{kind.Name, TransferAction, RemoveAction, compactAction} {
+	for _, label := range []string{kind.Name, TransferAction, RemoveAction, CompactAction} {
 		actions := func(c Cluster) []string {
 			return slices.DeleteFunc(slices.Clone(c.Actions), func(action string) bool { return (&admin{Action: action}).Label() != label })
 		}
@@ -54,7 +55,7 @@ func (f *admin) action() string { return strings.ToLower(f.Action) }
 
 // Label tells the known actions apart in the fault log.
 func (f *admin) Label() string {
-	if slices.Contains([]string{TransferAction, RemoveAction, compactAction}, f.action()) {
+	if slices.Contains([]string{TransferAction, RemoveAction, CompactAction}, f.action()) {
 		return f.action()
 	}
 	return "admin"
@@ -87,11 +88,16 @@ func (f *admin) Describe(a Aim) string {
 	case RemoveAction:
 		return "remove " + a.Nodes[0] + " from the cluster"
 	}
+	if f.lasts(a.Cluster) {
+		return a.Text(f.action() + " on")
+	}
 	return f.action() + " on " + a.Nodes[0]
 }
 
+func (f *admin) lasts(c Cluster) bool { return c.Lasting[f.action()] != LastingAction{} }
+
 func (f *admin) Takes(c Cluster) time.Duration {
-	if f.action() == RemoveAction {
+	if f.action() == RemoveAction || f.lasts(c) {
 		return 0
 	}
 	return 2 * c.ElectionTimeout
@@ -107,14 +113,23 @@ const actionPause = 50 * time.Millisecond
 func (f *admin) Apply(ctx context.Context, s *Strike) (Undo, error) {
 	if f.action() == RemoveAction {
 		return remove(ctx, s)
+	} else if f.lasts(s.Cluster) {
+		return s.EachNode(func(n Node) (Undo, error) { return f.applyLasting(ctx, s, n), nil })
 	}
 	target := s.Nodes[0]
 	carrier := s.Carrier(f.action(), target, 0)
 	s.Nodes = slices.Compact([]string{target, carrier.Name()})
 	trying, cancel := context.WithTimeout(ctx, 3*s.Cluster.ElectionTimeout)
 	defer cancel()
-	err := retry.Until(trying, actionPause, func() error { return carrier.Administer(ctx, f.action(), target) })
 	impact := trace.Impact{Node: carrier.Name(), Met: 1, Text: "carried it out"}
+	err := retry.Until(trying, actionPause, func() error {
+		err := carrier.Administer(ctx, f.action(), target)
+		if errors.Is(err, ErrInterrupted) {
+			impact.Text = "was killed in the middle of it"
+			return nil
+		}
+		return err
+	})
 	if err != nil {
 		if impact.Met, impact.Text = 0, "failed at it: "+err.Error(); !s.Drawn {
 			s.Doubt(f.Describe(s.Aim) + ", which failed: " + err.Error())
@@ -131,10 +146,13 @@ func (*admin) Bit(e trace.Evidence) bool { return len(e.Impacts) == 0 || e.Met()
 // may block a node or unseat a leader by design.
 func (f *admin) Excuse(c Cluster) Excuse {
 	switch f.action() {
-	case compactAction:
+	case CompactAction:
 		return Excuse{}
 	case RemoveAction:
 		return Excuse{Grace: Fixed(time.Second), Wiped: true, Removed: true}
+	}
+	if c.Lasting[f.action()].Exits {
+		return Excuse{Grace: Fixed(max(time.Second, c.ElectionTimeout)), Restarts: true}
 	}
 	return Excuse{Grace: Fixed(c.ElectionTimeout)}
 }

@@ -19,9 +19,10 @@ type Cluster struct {
 	StartTimeout    time.Duration // the longest that a node may take to start
 	Duration        time.Duration // of the run, until the last fault is undone
 	Ports           map[string]uint16
-	Actions         []string            // the system's admin actions
-	Roles           map[string]Selector // with names in lower case
-	Zones           map[string][]string // likewise
+	Actions         []string                 // the system's admin actions
+	Lasting         map[string]LastingAction // those of them that stay in force
+	Roles           map[string]Selector      // with names in lower case
+	Zones           map[string][]string      // likewise
 }
 
 // Length returns how long a span is on this cluster.

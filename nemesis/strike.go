@@ -24,6 +24,10 @@ type Strike struct {
 // that has been recorded then stays in force until the run ends.
 var ErrGaveUp = errors.New("the fault gave up")
 
+// ErrInterrupted from [Node.Administer] says that the node was killed in the
+// middle of the action, by a fault that had waited for such a moment.
+var ErrInterrupted = errors.New("a fault that waited for it cut it short")
+
 // A Controller carries out one strike.
 type Controller interface {
 	Node(name string) Node
@@ -54,6 +58,9 @@ type Node interface {
 	Do(Order) (Undo, error)
 	// StartIfEnded starts a node that ended by itself, unless a fault holds it down.
 	StartIfEnded() error
+	// AllowExit says that the node's present process has been asked to end, so
+	// that neither its exit nor a crash line before that is a crash.
+	AllowExit() Exit
 	// Reconfigure changes what the node runs from its next start on.
 	Reconfigure(Config)
 	SetMembership(Membership)
@@ -63,6 +70,14 @@ type Node interface {
 	Administer(ctx context.Context, action, target string) error
 	// Dial connects, from inside the node, to one of the ports that the system file names.
 	Dial(ctx context.Context, port string) (net.Conn, error)
+}
+
+// An Exit is one that a fault has asked of a process.
+type Exit struct {
+	Happened func() bool
+	// Forbid ends the allowance, and must be called once. It says how the process
+	// ended, if it did so by itself.
+	Forbid func() (how string)
 }
 
 // A Config is new settings for a node. A fault that embeds it has them checked,

@@ -29,7 +29,7 @@ func TestDisksAndClocks(t *testing.T) {
 				"power loss": s.testPowerLoss, "locks": s.testLocks, "hang": s.testHang, "slow": s.testSlow, "errors": s.testErrors,
 				"corrupt": s.testCorrupt, "step": s.testStep, "rate": s.testRate, "never back": s.testNeverBack,
 				"locked memory": s.testLockedMemory, "sync all": s.testSyncAll, "stalled sync all": s.testStalledSyncAll, "tmpfile": s.testTmpfile,
-				"xattrs": s.testXattrs, "failed sync": s.testFailedSync,
+				"xattrs": s.testXattrs, "failed sync": s.testFailedSync, "traps let go": s.testTrapsLetGo, "traps and power loss": s.testTrapsAndPowerLoss,
 			} {
 				t.Run(name, test)
 				must(s.once("n1", nemesis.WipeDisk{}))(t)

@@ -89,7 +89,7 @@ func (c *namer) hit(e trace.Event, ready time.Duration, leader string) hit {
 	}
 	f.At, f.Every, f.Times = nemesis.Span{Duration: at}, nemesis.Span{}, 0
 	h := hit{fault: f, start: began, end: began + c.Length(f.For), leader: leader, nodes: e.Nodes, links: e.Links}
-	if _, inTurn := f.Fault.(nemesis.InTurn); inTurn && len(h.nodes) > 1 { // any other only carried the action out
+	if _, inTurn := f.Fault.(nemesis.InTurn); inTurn && !f.Lasts(c.Cluster) && len(h.nodes) > 1 { // any other only carried the action out
 		h.nodes = h.nodes[:1]
 	}
 	if f.Lasts(c.Cluster) && f.For.IsZero() {

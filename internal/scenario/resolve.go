@@ -41,7 +41,7 @@ func (v *Variant) resolveSystem() (err error) {
 		Topology: trace.Uniform(v.Nodes, v.Store.Promises.Quorum), Ports: lowerKeys(v.Store.Ports),
 		ShowsLeader: v.Store.Status != nil && v.Store.Status.Role != nil,
 	}
-	v.Cluster.Actions = slices.DeleteFunc(slices.Sorted(maps.Keys(v.Store.Admin)), func(name string) bool { return name == nemesis.AddAction })
+	v.Cluster.Actions, v.Cluster.Lasting = v.Store.AdminActions()
 	if v.Params, err = v.withParams(v.Store.Params, v.Params, "params"); err != nil {
 		return err
 	}

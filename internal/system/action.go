@@ -1,6 +1,7 @@
 package system
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -11,10 +12,16 @@ import (
 	"github.com/rift-harness/rift/nemesis"
 )
 
-// An Action is a system's init step or one of its admin actions: a call of the
-// driver, an HTTP request, or a command. It is made from inside a node, and its
-// templates also have .Target.
+// An Action is a system's init step or one of its admin actions.
 type Action struct {
+	Call
+	Undo  *Call `json:"undo,omitempty"`  // with this, the action stays in force for a fault's `for`
+	Exits bool  `json:"exits,omitempty"` // it makes its target exit, which is then no crash
+}
+
+// A Call is a call of the driver, an HTTP request, or a command. It is made from
+// inside a node, and its templates also have .Target.
+type Call struct {
 	Driver  bool     `json:"driver,omitempty"`
 	HTTP    *Request `json:"http,omitempty"`
 	Command []string `json:"command,omitempty"` // a program, and templates of its arguments
@@ -46,25 +53,54 @@ func (Via) Choices() []string { return []string{"leader", "target"} }
 // InitAction is the name of the init step.
 const InitAction = "init"
 
-// Action returns the init step or an admin action, and where the file has it.
+// membershipActions go to the leader by default.
+var membershipActions = []string{nemesis.TransferAction, nemesis.RemoveAction, nemesis.AddAction}
+
+// Action returns the init step, an admin action or the undo of one, and where
+// the file has it.
 func (s *System) Action(name string) (a Action, keys []string) {
 	if name == InitAction && s.Init != nil {
 		return *s.Init, []string{InitAction}
 	}
+	if undone, ok := strings.CutPrefix(name, nemesis.UndoOf("")); ok && s.Admin[undone].Undo != nil {
+		a.Call = *s.Admin[undone].Undo
+		a.Via = cmp.Or(a.Via, s.Admin[undone].Via)
+		return a, []string{"admin", undone, "undo"}
+	}
 	a = s.Admin[name]
-	if a.Via == "" && slices.Contains([]string{nemesis.TransferAction, nemesis.RemoveAction, nemesis.AddAction}, name) {
+	if a.Via == "" && slices.Contains(membershipActions, name) {
 		a.Via = ViaLeader
 	}
 	return a, []string{"admin", name}
 }
 
-// ActionNames returns the init step, if there is one, and the admin actions.
+// ActionNames returns the init step, if there is one, the admin actions and their undos.
 func (s *System) ActionNames() []string {
 	names := slices.Sorted(maps.Keys(s.Admin))
+	for _, name := range names {
+		if s.Admin[name].Undo != nil {
+			names = append(names, nemesis.UndoOf(name))
+		}
+	}
 	if s.Init != nil {
 		names = append(names, InitAction)
 	}
 	return names
+}
+
+// AdminActions returns the actions that a fault may name, and those of them that
+// stay in force.
+func (s *System) AdminActions() (names []string, lasting map[string]nemesis.LastingAction) {
+	lasting = map[string]nemesis.LastingAction{}
+	for _, name := range slices.Sorted(maps.Keys(s.Admin)) {
+		if name != nemesis.AddAction {
+			names = append(names, name)
+		}
+		if a := s.Admin[name]; a.Undo != nil || a.Exits {
+			lasting[name] = nemesis.LastingAction{Undo: a.Undo != nil, Exits: a.Exits}
+		}
+	}
+	return names, lasting
 }
 
 // Fill returns an action with its templates filled in for the node that
@@ -94,11 +130,17 @@ func (s *System) validateActions() error {
 		if name != strings.ToLower(name) || name == InitAction {
 			return s.ErrorAt(fmt.Errorf("an admin action's name is in lower case, and is not %s", InitAction), "admin", name)
 		}
+		if s.Admin[name].Undo != nil && slices.Contains(slices.Collect(maps.Keys(s.Admin)), nemesis.UndoOf(name)) {
+			return s.ErrorAt(fmt.Errorf("this name is taken by the undo of %s", name), "admin", nemesis.UndoOf(name))
+		}
 	}
 	for _, name := range s.ActionNames() {
 		a, keys := s.Action(name)
 		if ways := countTrue(a.Driver, a.HTTP != nil, len(a.Command) > 0); ways != 1 {
 			return s.ErrorAt(fmt.Errorf("%s takes one of driver, http and command", name), keys...)
+		}
+		if (a.Undo != nil || a.Exits) && (name == InitAction || name == nemesis.CompactAction || slices.Contains(membershipActions, name)) {
+			return s.ErrorAt(fmt.Errorf("undo and exits are for actions of your own, and Rift knows what %s does", name), keys...)
 		}
 		if a.HTTP != nil {
 			if err := s.validatePage(a.HTTP.Port, a.HTTP.Path, append(keys, "http")...); err != nil {

@@ -15,14 +15,18 @@ import (
 	"github.com/rift-harness/rift/workloads"
 )
 
-// Administer carries out the actions transfer, remove, add and compact. It
-// knows a member by its peer URL, from the ports named client and peer.
+// Administer carries out the actions transfer, remove, add, compact and defrag.
+// It knows a member by its peer URL, from the ports named client and peer.
 func (c *client) Administer(ctx context.Context, action string, target workloads.Member) error {
-	if action == "compact" {
+	switch action {
+	case "compact":
 		return c.compact(ctx)
+	case "defrag":
+		_, err := pb.NewMaintenanceClient(c.etcd.ActiveConnection()).Defragment(ctx, &pb.DefragmentRequest{})
+		return err
 	}
 	if !slices.Contains([]string{"transfer", "remove", "add"}, action) {
-		return fmt.Errorf("etcd has no action %q, only transfer, remove, add and compact", action)
+		return fmt.Errorf("etcd has no action %q, only transfer, remove, add, compact and defrag", action)
 	}
 	if c.target.Ports["peer"] == 0 || c.target.Ports["client"] == 0 {
 		return fmt.Errorf("etcd's action %s needs the system file's ports named client and peer", action)

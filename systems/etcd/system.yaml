@@ -32,6 +32,7 @@ admin:
   remove: {driver: true}
   add: {driver: true}
   compact: {driver: true}
+  defrag: {driver: true}
 # The Status API gives the term of the last applied entry, which stands still
 # while a member campaigns. This page has the live one.
 status:
@@ -48,4 +49,4 @@ promises:
   quorum: majority
   consistency: linearizable
   # It also survives power-loss, disk-stall and clock, which not every machine can do: see chaos-machines.
-  survives: [partition, loss, delay, duplicate, reorder, throttle, kill, stop, pause, restart, transfer, remove, compact]
+  survives: [partition, loss, delay, duplicate, reorder, throttle, kill, stop, pause, restart, transfer, remove, compact, admin]
