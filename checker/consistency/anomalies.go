@@ -16,8 +16,13 @@ import (
 // that people already know of cannot hide a rare one.
 type census struct {
 	*check
-	budget     *limit.Budget
-	key        int // the key being searched
+	*anomalies
+	budget *limit.Budget
+	key    int // the key being searched
+}
+
+// anomalies is what the censuses of all the parts of a history have found.
+type anomalies struct {
 	violations []Violation
 	kinds      map[string]bool
 	refuted    [len(views)]int // how many keys have failed each view
@@ -40,29 +45,32 @@ func (c *census) add(example *Counterexample, d diagnosis) {
 
 // takeCensus explains the first key that is refuted, and then searches all such
 // keys for other kinds of anomaly. A key whose search meets a limit is marked.
-func (c *check) takeCensus(first int) ([]Violation, error) {
-	all := &census{check: c, key: first, kinds: map[string]bool{}}
-	example, d, err := c.findings[first].explain()
-	if err != nil {
-		return nil, err
+func (c *check) takeCensus(first int) error {
+	all := &census{check: c, anomalies: &c.tally.anomalies, key: first}
+	if len(all.violations) == 0 || c.findings[first].search == nil {
+		example, d, err := c.findings[first].explain()
+		if err != nil {
+			return err
+		}
+		all.add(example, d)
 	}
-	all.add(example, d)
 	all.budget = limit.New(c.ctx, time.Now().Add(min(c.Timeout, evidenceTime)), c.MaxMemory)
 	for i, f := range c.findings {
 		if f.search == nil {
 			continue
 		}
 		all.key = i
-		if err = all.budget.Poll(); err == nil {
+		err := all.budget.Poll()
+		if err == nil {
 			err = f.search(all)
 		}
 		if errors.Is(err, limit.ErrTime) || errors.Is(err, limit.ErrMemory) {
 			c.findings[i].reason = "the search for other kinds of anomaly ran " + err.Error()
 		} else if err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return all.violations, nil
+	return nil
 }
 
 // diagnoses holds the first violation of each kind that a direct check finds on a key.

@@ -31,20 +31,29 @@ var ErrDisagreement = errors.New("the fast decider and Porcupine disagree; " +
 // error: the verdict is unknown. An operation that the model lacks is a
 // [*history.LineError], and a cancelled check returns ctx's error.
 func Check(ctx context.Context, h *history.History, opts Options) (Result, error) {
-	if err := opts.Validate(); err != nil {
+	t, err := NewTally(opts, 1)
+	if err == nil {
+		err = t.Add(ctx, h)
+	}
+	if err != nil {
 		return Result{}, err
 	}
-	c := newCheck(ctx, h, opts)
+	return t.Result(), nil
+}
+
+// Add checks the next part. Its errors are those of [Check].
+func (t *Tally) Add(ctx context.Context, h *history.History) error {
+	c, opts := t.newCheck(ctx, h), t.options
 	initial, err := h.Lookup("null")
 	if opts.Initial != "" {
 		initial, err = h.Lookup(opts.Initial)
 	}
 	if err != nil {
-		return Result{}, fmt.Errorf("the initial value: %w", err)
+		return fmt.Errorf("the initial value: %w", err)
 	}
 	for _, op := range h.All() {
 		if err := c.Model.admits(op); err != nil {
-			return Result{}, &history.LineError{Line: op.Invoked().Line, Err: err}
+			return &history.LineError{Line: op.Invoked().Line, Err: err}
 		}
 	}
 	switch c.Model {
@@ -55,7 +64,7 @@ func Check(ctx context.Context, h *history.History, opts Options) (Result, error
 	}
 	l, err := newLinearizable(c, initial)
 	if err != nil {
-		return Result{}, err
+		return err
 	}
 	return c.run(l)
 }

@@ -19,10 +19,10 @@ type counterCheck struct {
 	initial int64
 }
 
-func (c *check) runCounter(initial history.Value) (Result, error) {
+func (c *check) runCounter(initial history.Value) error {
 	n, ok := initial.Int()
 	if !ok && !initial.IsNull() {
-		return Result{}, fmt.Errorf("a counter's initial value is an integer, not %s", brief(initial.String()))
+		return fmt.Errorf("a counter's initial value is an integer, not %s", brief(initial.String()))
 	}
 	return c.run(counterCheck{c, n})
 }

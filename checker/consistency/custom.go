@@ -31,15 +31,19 @@ type Custom struct {
 // is the whole key, listed up to where Porcupine got stuck.
 func CheckCustom(ctx context.Context, h *history.History, custom Custom, opts Options) (Result, error) {
 	opts.Model, opts.Initial, opts.Engine = "", "", ""
-	if err := opts.Validate(); err != nil {
+	t, err := NewTally(opts, 1)
+	if err != nil {
 		return Result{}, err
 	}
 	if m := custom.Model; custom.Encode == nil || m.Init == nil || (m.Step == nil && m.StepContext == nil) {
 		return Result{}, errors.New("a custom model needs Encode, Init, and Step or StepContext")
 	}
-	c := newCheck(ctx, h, opts)
+	c := t.newCheck(ctx, h)
 	c.Model = customModel
-	return c.run(customCheck{c, custom})
+	if err := c.run(customCheck{c, custom}); err != nil {
+		return Result{}, err
+	}
+	return t.Result(), nil
 }
 
 const customModel Model = "custom"

@@ -30,7 +30,8 @@ func TestADeciderThatLiesGivesAnErrorAndNoVerdict(t *testing.T) {
 		"Porcupine finds an order":      nil,
 	} {
 		initial, _ := h.Lookup("nil")
-		c := newCheck(t.Context(), h, Options{})
+		tally, _ := NewTally(Options{}, 1)
+		c := tally.newCheck(t.Context(), h)
 		l, _ := newLinearizable(c, initial)
 		l.decide = func(_ *limit.Budget, _ *model.Spec, ops []model.Op) (decide.Outcome, error) {
 			if order == nil {
@@ -38,7 +39,8 @@ func TestADeciderThatLiesGivesAnErrorAndNoVerdict(t *testing.T) {
 			}
 			return decide.Outcome{Verdict: judgement.Valid, Order: order}, nil
 		}
-		if r, err := c.run(l); !errors.Is(err, ErrDisagreement) || !strings.Contains(err.Error(), want) || r.Verdict != "" {
+		err = c.run(l)
+		if r := tally.Result(); !errors.Is(err, ErrDisagreement) || !strings.Contains(err.Error(), want) || r.Verdict != "unknown" {
 			t.Errorf("got %q and %v, want %s", r.Verdict, err, want)
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"runtime"
 	"slices"
 	"sync"
@@ -42,6 +41,8 @@ type finding struct {
 // A check shares time and memory among the keys of a history.
 type check struct {
 	Options
+	tally    *Tally
+	share    time.Duration // of the timeout
 	ctx      context.Context
 	h        *history.History
 	began    time.Time
@@ -53,17 +54,13 @@ type check struct {
 	windDown func()
 }
 
-func newCheck(ctx context.Context, h *history.History, opts Options) *check {
-	return &check{Options: opts.withDefaults(), ctx: ctx, h: h, began: time.Now()}
-}
-
 // keyBytes is about what it takes to keep track of a key.
 const keyBytes = 128
 
 // split sorts the operations by key. It reports false if the keys are too many
 // for the memory limit.
 func (c *check) split() bool {
-	b := limit.New(c.ctx, c.began.Add(c.Timeout), c.MaxMemory)
+	b := limit.New(c.ctx, c.began.Add(c.share), c.MaxMemory)
 	numbers := map[history.ID]int{}
 	for i, op := range c.h.All() {
 		n, known := numbers[op.Key().ID()]
@@ -86,9 +83,10 @@ var errWoundDown = errors.New("a violation was found on another key, and the tim
 
 // run judges the keys in rounds of ever longer turns, so that a hopeless key
 // cannot keep a violation on another from being found.
-func (c *check) run(m method) (Result, error) {
-	if !c.split() {
-		return Result{Verdict: judgement.Unknown, Ops: c.h.Len(), Summary: limit.OutOfMemory(c.MaxMemory) + " in sorting the operations by key"}, nil
+func (c *check) run(m method) error {
+	if c.tally.claim = m.claim(); !c.split() {
+		c.tally.unsorted = limit.OutOfMemory(c.MaxMemory) + " in sorting the operations by key"
+		return nil
 	}
 	defer c.reportProgress()()
 	waiting := make([]int, len(c.keys))
@@ -96,18 +94,18 @@ func (c *check) run(m method) (Result, error) {
 		waiting[i] = i
 	}
 	workers := runtime.GOMAXPROCS(0)
-	deadline := c.began.Add(c.Timeout)
+	deadline := c.began.Add(c.share)
 	ctx, cancel := context.WithCancelCause(c.ctx)
 	defer cancel(nil)
 	c.windDown = sync.OnceFunc(func() { time.AfterFunc(evidenceTime, func() { cancel(errWoundDown) }) })
-	turn := max(time.Millisecond, min(firstTurn, c.Timeout/time.Duration(2*len(waiting)+1)))
-	for ; len(waiting) > 0; turn = min(turn, c.Timeout/4) * 4 {
+	turn := max(time.Millisecond, min(firstTurn, c.share/time.Duration(2*len(waiting)+1)))
+	for ; len(waiting) > 0; turn = min(turn, c.share/4) * 4 {
 		alone := workers == 1 || len(waiting) == 1
 		if len(waiting) <= workers {
-			turn = c.Timeout
+			turn = c.share
 		}
 		if err := c.round(ctx, m, waiting, workers, turn); err != nil && !errors.Is(err, errWoundDown) {
-			return Result{}, err
+			return err
 		} else if err != nil || time.Now().After(deadline) {
 			break
 		}
@@ -120,7 +118,7 @@ func (c *check) run(m method) (Result, error) {
 			return !crowded && !errors.Is(c.findings[i].limit, limit.ErrTime)
 		})
 	}
-	return c.result(m)
+	return c.report()
 }
 
 func refutes(f finding) bool { return f.verdict == judgement.Invalid }
@@ -153,9 +151,9 @@ func (c *check) round(ctx context.Context, m method, waiting []int, workers int,
 }
 
 func (c *check) takeTurn(ctx context.Context, m method, i int, turn time.Duration) error {
-	b := limit.New(ctx, time.Now().Add(min(turn, c.Timeout-time.Since(c.began))), c.MaxMemory)
+	b := limit.New(ctx, time.Now().Add(min(turn, c.share-time.Since(c.began))), c.MaxMemory)
 	f, err := finding{}, limit.ErrTime
-	if time.Since(c.began) < c.Timeout {
+	if time.Since(c.began) < c.share {
 		f, err = m.judge(b, c.keys[i])
 	}
 	switch {
@@ -179,7 +177,7 @@ func (c *check) reportProgress() (stop func()) {
 		return func() {}
 	}
 	return limit.EverySecond(func() {
-		c.Progress(Progress{time.Since(c.began), len(c.keys), int(c.done.Load()), limit.Heap()})
+		c.Progress(Progress{time.Since(c.tally.began), c.tally.keys + len(c.keys), c.tally.keys + int(c.done.Load()), limit.Heap()})
 	})
 }
 
@@ -199,44 +197,25 @@ func onKey(name string) string {
 
 const maxUndecided = 100
 
-func (c *check) result(m method) (Result, error) {
-	r := Result{Verdict: judgement.Unknown, Ops: c.h.Len(), Keys: len(c.keys)}
+// report adds what was found to the tally.
+func (c *check) report() error {
+	t := c.tally
 	if first := slices.IndexFunc(c.findings, refutes); first >= 0 {
-		all, err := c.takeCensus(first)
-		if err != nil {
-			return Result{}, err
+		if err := c.takeCensus(first); err != nil {
+			return err
 		}
-		r.Summary, r.Counterexample, r.Others = all[0].Summary, all[0].Counterexample, all[1:]
 	}
-	n := 0
 	for i, f := range c.findings {
 		if f.verdict == judgement.Valid || (refutes(f) && f.reason == "") {
 			continue
 		}
-		if n++; n <= maxUndecided {
-			r.Undecided = append(r.Undecided, Undecided{Key: c.keyName(i), Reason: cmp.Or(f.reason, errWoundDown.Error())})
+		if t.undecidedKeys++; t.undecidedKeys <= maxUndecided {
+			t.undecided = append(t.undecided, Undecided{Key: c.keyName(i), Reason: cmp.Or(f.reason, errWoundDown.Error())})
 		}
 	}
-	switch {
-	case r.Counterexample != nil:
-		r.Verdict = judgement.Invalid
-	case r.Ops == 0:
-		r.Summary = "the history has no operations"
-	case !c.anyOp(succeeded):
-		r.Summary = "no operation succeeded, so the history proves nothing"
-	case n == 0 && !c.anyOp(c.observes):
-		r.Summary = "nothing was read back, so the history proves nothing"
-	case n > 0:
-		r.Summary = r.Undecided[0].Reason + onKey(r.Undecided[0].Key)
-		if n > 1 {
-			r.Summary += fmt.Sprintf("; %d of %d keys have no verdict", n, r.Keys)
-		}
-	case r.Keys > 1:
-		r.Verdict, r.Summary = judgement.Valid, fmt.Sprintf("%d operations on %d keys %s", r.Ops, r.Keys, m.claim())
-	default:
-		r.Verdict, r.Summary = judgement.Valid, fmt.Sprintf("%d operations %s", r.Ops, m.claim())
-	}
-	return r, nil
+	t.keys += len(c.keys)
+	t.succeeded, t.observed = t.succeeded || c.anyOp(succeeded), t.observed || c.anyOp(c.observes)
+	return nil
 }
 
 func (c *check) anyOp(holds func(history.Op) bool) bool {

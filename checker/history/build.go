@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unsafe"
 )
 
 // A field is one of the parts of an event that Rift reads.
@@ -76,6 +75,9 @@ type builder struct {
 	values *table
 	layout layout
 
+	shelver   *shelver // if the history goes to an archive
+	unspooled int64    // the bytes of that which the disk would not take
+
 	event     rawEvent
 	events    int
 	taken     int        // those of them that are part of an operation
@@ -123,7 +125,7 @@ func (b *builder) word(id ID) word {
 
 // afford returns ErrTooLarge unless the history and so much more fit.
 func (b *builder) afford(bytes int64) error {
-	if b.MaxMemory > 0 && int64(b.h.length)*int64(unsafe.Sizeof(record{}))+b.values.bytes+bytes > b.MaxMemory {
+	if b.MaxMemory > 0 && b.h.bytes()+b.unspooled+bytes > b.MaxMemory {
 		return ErrTooLarge
 	}
 	return nil
@@ -168,7 +170,7 @@ func (b *builder) add(e *rawEvent) error {
 	}
 	delete(b.open, process)
 	b.taken++
-	return b.complete(e, b.h.Op(waiting).r, kind, at)
+	return b.complete(e, b.h.record(waiting), kind, at)
 }
 
 // integer also reads one in quotes, as Protocol Buffers' JSON has 64-bit ones.
@@ -257,6 +259,6 @@ func (b *builder) finish() (*History, error) {
 	if err := b.settleOrder(); err != nil {
 		return nil, err
 	}
-	b.values.stack, b.values.scratch, b.values.buf = nil, nil, nil
+	b.values.stack, b.values.scratch, b.values.buf = nil, make([]ID, 1), nil
 	return b.h, nil
 }

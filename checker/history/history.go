@@ -1,12 +1,16 @@
 // Package history holds what clients did and saw, and the formats that this is
 // read from and written to: JSON Lines, a JSON array, Jepsen's EDN and
-// Jepsen's log lines. It imports nothing else of Rift.
+// Jepsen's log lines. Of Rift it imports only checker/internal/spool.
 //
 // The order of a file's events is real-time order, unless its times show that
 // it is not: see [Order].
 package history
 
-import "iter"
+import (
+	"iter"
+	"sort"
+	"unsafe"
+)
 
 // A Type says what an event is, in Jepsen's terms.
 type Type uint8
@@ -39,6 +43,8 @@ type History struct {
 	length int
 	values *table
 	keyed  bool
+	// outline takes the place of blocks in an [Archive.Outline].
+	outline *outline
 }
 
 const blockSize = 1 << 12
@@ -70,30 +76,75 @@ func (h *History) Len() int { return h.length }
 func (h *History) Keyed() bool { return h.keyed }
 
 // Op returns the operation that was invoked i-th, from 0.
-func (h *History) Op(i int) Op { return Op{h.values, &h.blocks[i/blockSize][i%blockSize]} }
+func (h *History) Op(i int) Op { return Op{h.values, &h.block(i / blockSize)[i%blockSize]} }
+
+func (h *History) block(n int) []record {
+	if h.outline != nil {
+		return h.outline.block(n, min(blockSize, h.length-n*blockSize))
+	}
+	return h.blocks[n]
+}
+
+// record is for a history that is in memory.
+func (h *History) record(i int) *record { return &h.blocks[i/blockSize][i%blockSize] }
 
 // All yields every operation with its position, in order of invocation.
 func (h *History) All() iter.Seq2[int, Op] {
 	return func(yield func(int, Op) bool) {
-		for i := range h.length {
-			if !yield(i, h.Op(i)) {
-				return
+		for first := 0; first < h.length; first += blockSize {
+			block := h.block(first / blockSize)
+			for i := range block {
+				if !yield(first+i, Op{h.values, &block[i]}) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Between yields the operations that were invoked from one time to another, both
+// included. The history's times must never go back, as a run's do not.
+func (h *History) Between(from, to int64) iter.Seq[Op] {
+	began := func(n int) int64 {
+		if h.outline != nil {
+			return h.outline.pages[n].first
+		}
+		return h.blocks[n][0].invoked.Time
+	}
+	return func(yield func(Op) bool) {
+		blocks := (h.length + blockSize - 1) / blockSize
+		for n := max(0, sort.Search(blocks, func(n int) bool { return began(n) >= from })-1); n < blocks; n++ {
+			block := h.block(n)
+			for i := sort.Search(len(block), func(i int) bool { return block[i].invoked.Time >= from }); i < len(block); i++ {
+				if block[i].invoked.Time > to || !yield(Op{h.values, &block[i]}) {
+					return
+				}
 			}
 		}
 	}
 }
 
 func (h *History) push() *record {
-	switch h.length {
-	case 0:
-		h.blocks = append(h.blocks, make([]record, 0, 128))
-	case len(h.blocks) * blockSize:
-		h.blocks = append(h.blocks, make([]record, 0, blockSize))
+	n := h.length / blockSize
+	if n == len(h.blocks) {
+		h.blocks = append(h.blocks, make([]record, 0, min(128+h.length, blockSize)))
 	}
-	last := &h.blocks[len(h.blocks)-1]
-	*last = append(*last, record{})
+	h.blocks[n] = append(h.blocks[n], record{})
 	h.length++
-	return &(*last)[len(*last)-1]
+	return &h.blocks[n][len(h.blocks[n])-1]
+}
+
+// empty drops the operations, and keeps their memory for the next.
+func (h *History) empty() {
+	for n := range h.blocks {
+		h.blocks[n] = h.blocks[n][:0]
+	}
+	h.length = 0
+}
+
+// bytes is about the memory that the history fills.
+func (h *History) bytes() int64 {
+	return int64(h.length)*int64(unsafe.Sizeof(record{})) + h.values.bytes
 }
 
 // An Op is an invocation paired with its completion. It is a small handle,

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 )
@@ -27,6 +28,7 @@ type layout struct {
 	h           *History
 	asked, keys Keys
 	field       bool // keys are in a field of their own
+	first       int  // the line of the first operation
 	settledOn   int  // the line that settled keys
 	firstPair   int  // the first line whose value could be a tuple
 	proven      bool // some update's value could not be one
@@ -50,11 +52,11 @@ func (l *layout) hint(r *record, value ID) Keys {
 func (l *layout) invocation(e *rawEvent, r *record) error {
 	t, value := l.h.values, e.fields[fieldValue]
 	hasKey := e.fields[fieldKey] != null && l.asked != TupleKeys
-	if l.h.length == 0 && hasKey {
+	if l.first == 0 && hasKey {
 		l.field, l.proven, l.keys, l.settledOn = true, true, NoTuples, e.line
 	}
-	if hasKey != l.field {
-		return fmt.Errorf(`only one of this operation and that of line %d has a "key"`, l.h.Op(0).Invoked().Line)
+	if l.first = cmp.Or(l.first, e.line); hasKey != l.field {
+		return fmt.Errorf(`only one of this operation and that of line %d has a "key"`, l.first)
 	}
 	if l.asked == DetectKeys {
 		if err := l.weigh(r, value); err != nil {
@@ -203,6 +205,8 @@ func (l *layout) finish() error {
 		return &LineError{l.firstPair, errors.New("the value may be a [key value] tuple or a list of two, " +
 			"and no read is invoked with [key nil] to tell; " + sayWhich)}
 	}
-	l.h.keyed = l.field || l.keys == TupleKeys
+	l.h.keyed = l.keyed()
 	return nil
 }
+
+func (l *layout) keyed() bool { return l.field || l.keys == TupleKeys }

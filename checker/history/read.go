@@ -68,11 +68,14 @@ func (rd Reader) ReadFile(ctx context.Context, path string) (*History, error) {
 
 // Read reads r to its end. A fault in the input is a [*LineError].
 func (rd Reader) Read(ctx context.Context, r io.Reader) (*History, error) {
+	return newBuilder(rd).read(ctx, r)
+}
+
+func (b *builder) read(ctx context.Context, r io.Reader) (*History, error) {
 	text, err := plainText(r)
 	if err != nil {
 		return nil, err
 	}
-	b := newBuilder(rd)
 	in := newFramer(&watchedReader{ctx: ctx, r: text, b: b})
 	first, err := in.skipSpace()
 	switch {
@@ -155,6 +158,9 @@ func readData(in *framer, b *builder) error {
 		}
 		if err != nil {
 			return err
+		}
+		if b.shelver != nil {
+			b.shelver.afterEvent()
 		}
 	}
 }

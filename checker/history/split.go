@@ -15,17 +15,11 @@ func Integer(n int64) Value { return Value{id: ID(n)<<2 | tagInt} }
 func (h *History) Split(parts func(Op) []Part) *History {
 	t := newTable()
 	split := &History{values: t, keyed: true}
-	named := func(name string) symbol {
-		if name == "" {
-			return 0
-		}
-		return t.symbol(t.scalar(kindString, []byte(name)))
-	}
 	for _, op := range h.All() {
 		for _, p := range parts(op) {
 			*split.push() = record{
 				key: t.adopt(p.Key), input: t.adopt(p.Input), output: t.adopt(p.Output), process: t.adopt(op.Process()),
-				f: named(p.F), read: p.F == "read", node: named(op.Node()), failure: named(op.ErrorText()),
+				f: t.named(p.F), read: p.F == "read", node: t.named(op.Node()), failure: t.named(op.ErrorText()),
 				invoked: op.r.invoked, completed: op.r.completed, outcome: op.r.outcome, final: op.r.final,
 			}
 		}
@@ -47,7 +41,15 @@ func (t *table) adopt(v Value) ID {
 		member := t.adopt(Value{v.values, unpack(payload, i)})
 		t.stack = append(t.stack, member)
 	}
-	id := t.keep(t.collect(kind, mark))
-	t.scratch = t.scratch[:1]
-	return id
+	return t.store(kind, mark)
+}
+
+// Adopt returns the value of h that equals one of another history. A value that h
+// does not hold equals none of its own.
+func (h *History) Adopt(v Value) Value {
+	if v.id&tagMask != tagStored || v.id == null {
+		return Value{h.values, v.id}
+	}
+	private := h.values.overlay()
+	return private.value(private.adopt(v))
 }

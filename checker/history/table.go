@@ -147,6 +147,16 @@ func (t *table) collect(kind byte, mark int) ID {
 	return t.pack(kind, slices.Concat(pairs...))
 }
 
+// store is collect for members that are all kept, and keeps the collection too.
+func (t *table) store(kind byte, mark int) ID {
+	if kind != kindList {
+		return t.collect(kind, mark)
+	}
+	members := t.stack[mark:]
+	t.stack = t.stack[:mark]
+	return t.pack(kind, members)
+}
+
 func (t *table) scratchList(id ID) []ID {
 	at := int(id>>2) + 1
 	return t.scratch[at : at+int(t.scratch[at-1])]
@@ -198,6 +208,14 @@ type symbol uint32
 func (t *table) name(s symbol) string {
 	_, text := t.entry(ID(s) << 2)
 	return text
+}
+
+// named returns the symbol of a text.
+func (t *table) named(text string) symbol {
+	if text == "" {
+		return 0
+	}
+	return symbol(t.scalar(kindString, []byte(text)) >> 2)
 }
 
 func (t *table) isKeyword(id ID) bool {

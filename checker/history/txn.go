@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"unsafe"
@@ -51,6 +52,7 @@ const tagPrefix = 3
 // are nearly all different, so to look each one up there would save nothing
 // and take most of the time of a check.
 type transactions struct {
+	some   bool // the history has one, though this may be a part of it that has none
 	spans  []span
 	blocks [][]Step
 
@@ -63,7 +65,7 @@ type transactions struct {
 type span struct{ block, start, end uint32 }
 
 // Transactional reports whether any operation is a transaction.
-func (h *History) Transactional() bool { return len(h.values.txns.spans) > 0 }
+func (h *History) Transactional() bool { return h.values.txns.some }
 
 // Steps returns a transaction's steps, which the caller must not change. It
 // returns false unless F is "txn" and the value is a list of [f key value].
@@ -163,7 +165,7 @@ func (b *builder) nameTransaction(e *rawEvent) {
 // invokeTransaction stores the steps of a "txn". It leaves a history whose
 // transactions have some other shape to be read as plain values.
 func (b *builder) invokeTransaction(e *rawEvent, r *record) error {
-	t, x := b.values, &b.values.txns
+	t := b.values
 	steps, ok := t.stepsOf(e.fields[fieldValue])
 	if !ok && b.h.Transactional() {
 		return fmt.Errorf("a transaction is a list of [f key value] steps, and %s is not", t.show(e.fields[fieldValue]))
@@ -171,24 +173,31 @@ func (b *builder) invokeTransaction(e *rawEvent, r *record) error {
 	if !ok || e.fields[fieldKey] != null {
 		return b.layout.invocation(e, r)
 	}
-	last := len(x.blocks) - 1
-	if last < 0 || len(x.blocks[last])+len(steps) > cap(x.blocks[last]) {
-		last++
-		x.blocks = append(x.blocks, make([]Step, 0, max(len(steps), 64<<min(last, 8))))
-	}
-	block := x.blocks[last]
-	for _, id := range steps {
+	b.layout.first = cmp.Or(b.layout.first, e.line)
+	stored := t.addTransaction(r, len(steps))
+	for i, id := range steps {
 		parts := t.scratchList(id)
-		s := Step{Key: t.keep(parts[1]), Kind: b.word(parts[0]).step, f: symbol(parts[0] >> 2)}
-		if s.Kind != ReadStep {
-			s.Value = t.keep(parts[2])
+		stored[i] = Step{Key: t.keep(parts[1]), Kind: b.word(parts[0]).step, f: symbol(parts[0] >> 2)}
+		if stored[i].Kind != ReadStep {
+			stored[i].Value = t.keep(parts[2])
 		}
-		block = append(block, s)
 	}
-	x.spans = append(x.spans, span{uint32(last), uint32(len(x.blocks[last])), uint32(len(block))})
-	x.blocks[last], r.txn = block, uint32(len(x.spans))
-	t.bytes += int64(unsafe.Sizeof(span{})) + int64(len(steps))*int64(unsafe.Sizeof(Step{}))
 	return nil
+}
+
+// addTransaction makes r a transaction, and returns its steps to be filled in.
+func (t *table) addTransaction(r *record, steps int) []Step {
+	x := &t.txns
+	last := len(x.blocks) - 1
+	if last < 0 || len(x.blocks[last])+steps > cap(x.blocks[last]) {
+		last++
+		x.blocks = append(x.blocks, make([]Step, 0, max(steps, 64<<min(last, 8))))
+	}
+	start := len(x.blocks[last])
+	x.blocks[last], x.spans = x.blocks[last][:start+steps], append(x.spans, span{uint32(last), uint32(start), uint32(start + steps)})
+	x.some, r.txn = true, uint32(len(x.spans))
+	t.bytes += int64(unsafe.Sizeof(span{})) + int64(steps)*int64(unsafe.Sizeof(Step{}))
+	return x.steps(r)
 }
 
 // completeTransaction fills in what an OK transaction read. All else must be

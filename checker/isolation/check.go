@@ -10,7 +10,6 @@
 package isolation
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,23 +34,42 @@ type check struct {
 	budget *limit.Budget
 	stage  atomic.Pointer[string]
 
-	keys      int
-	evidence  []Anomaly
+	findings
 	satisfied []txn.Level
-	claim     string // what a pass says of the history
-	doubt     string // why the history proves nothing, if it does not
+}
+
+// findings are what a part of a history, or all the parts so far, have shown.
+type findings struct {
+	keys     int
+	evidence []Anomaly
+	// committed says that a transaction succeeded, and read that one of them read something.
+	committed, read bool
+	claim           string // what a pass says of a bank
+	doubt           string // why some level has no verdict
 }
 
 // Check decides whether h satisfies the level. Running out of time or memory is
 // no error: the verdict is unknown. An operation that the model cannot take is a
 // [*history.LineError], and a cancelled check returns ctx's error.
 func Check(ctx context.Context, h *history.History, opts Options) (Result, error) {
-	if err := opts.Validate(); err != nil {
+	t, err := NewTally(opts, 1)
+	if err == nil {
+		err = t.Add(ctx, h)
+	}
+	if err != nil {
 		return Result{}, err
 	}
-	began := time.Now()
-	c := &check{Options: opts.withDefaults(), source: h}
-	c.budget = limit.New(ctx, began.Add(c.Timeout), c.MaxMemory)
+	return t.Result(), nil
+}
+
+// Add checks the next part. Its errors are those of [Check].
+func (t *Tally) Add(ctx context.Context, h *history.History) error {
+	c, began := &check{Options: t.options, source: h}, t.began
+	share := c.Timeout - time.Since(began)
+	if t.partsLeft--; t.partsLeft > 0 {
+		share /= 2 // A hopeless search must not hide an anomaly in a later part.
+	}
+	c.budget = limit.New(ctx, time.Now().Add(share), c.MaxMemory)
 	c.enter("tracing reads")
 	if c.Progress != nil {
 		defer limit.EverySecond(func() { c.Progress(Progress{time.Since(began), *c.stage.Load(), limit.Heap()}) })()
@@ -66,9 +84,10 @@ func Check(ctx context.Context, h *history.History, opts Options) (Result, error
 	case errors.Is(err, limit.ErrMemory):
 		c.doubt = limit.OutOfMemory(c.MaxMemory) + " while " + *c.stage.Load()
 	case err != nil:
-		return Result{}, err
+		return err
 	}
-	return c.result(), nil
+	t.merge(c)
+	return nil
 }
 
 func (c *check) enter(stage string) { c.stage.Store(&stage) }
@@ -87,45 +106,6 @@ func (c *check) verdict(level Level) judgement.Verdict {
 		return judgement.Valid
 	}
 	return judgement.Unknown
-}
-
-func (c *check) result() Result {
-	r := Result{Verdict: c.verdict(c.Level), Model: c.Model, Level: c.Level, Ops: c.source.Len(), Keys: c.keys,
-		Anomalies: []string{}, Levels: map[Level]judgement.Verdict{}, Evidence: c.evidence}
-	for _, level := range Levels() {
-		// Right totals do not prove a level, so a bank lists only those that it violates.
-		if verdict := c.verdict(level); c.Model != Bank || verdict == judgement.Invalid {
-			r.Levels[level] = verdict
-		}
-	}
-	// What more levels forbid is the graver, and so goes first.
-	gravity := func(a Anomaly) int {
-		if slices.Contains(a.Violates, c.Level) {
-			return len(a.Violates) + len(meanings)
-		}
-		return len(a.Violates)
-	}
-	slices.SortStableFunc(r.Evidence, func(a, b Anomaly) int { return cmp.Compare(gravity(b), gravity(a)) })
-	var forbidden []string
-	for _, a := range r.Evidence {
-		if !slices.Contains(r.Anomalies, a.Name) {
-			if r.Anomalies = append(r.Anomalies, a.Name); slices.Contains(a.Violates, c.Level) {
-				forbidden = append(forbidden, a.Name)
-			}
-		}
-	}
-	switch r.Verdict {
-	case judgement.Invalid:
-		r.Summary = fmt.Sprintf("the history shows %s, which %s forbids", enumerate(forbidden, "and"), c.Level)
-	case judgement.Valid:
-		r.Summary = c.claim
-		if len(r.Anomalies) > 0 {
-			r.Summary += ", which allows the " + count(len(r.Anomalies), "kind") + " of anomaly found"
-		}
-	default:
-		r.Summary = c.doubt
-	}
-	return r
 }
 
 // count writes "1 key" or "2 keys".

@@ -36,14 +36,10 @@ func (c *check) decideTransactions() error {
 		return err
 	}
 	if !slices.ContainsFunc(h.Txns, func(t txn.Txn) bool { return t.Outcome == history.OK && t.End > t.First }) {
-		c.doubt = "no transaction succeeded, so the history proves nothing"
+		c.satisfied = append(c.satisfied, graph.Strictest) // Another part may have one, and otherwise the tally has its doubts.
 		return nil
 	}
-	c.keys = len(h.Keys)
-	c.claim = fmt.Sprintf("the history of %s on %s satisfies %s", count(len(h.Txns), "transaction"), count(c.keys, "key"), c.Level)
-	if !slices.ContainsFunc(h.Steps, func(s txn.Step) bool { return !s.Write }) {
-		c.claim += ", but only because no read succeeded"
-	}
+	c.keys, c.committed, c.read = len(h.Keys), true, slices.ContainsFunc(h.Steps, func(s txn.Step) bool { return !s.Write })
 	d := decider{check: c}
 	if err := d.findAnomalies(h); err != nil {
 		return err

@@ -1,0 +1,220 @@
+package history
+
+import (
+	"cmp"
+	"context"
+	"encoding/binary"
+	"io"
+	"iter"
+	"maps"
+	"slices"
+	"sync/atomic"
+	"time"
+)
+
+// Shelving says how a history is read into an [Archive].
+type Shelving struct {
+	// Hold is how many operations may gather in memory, and about how many a part
+	// has. If zero it is [DefaultHold], or fewer under a low [Reader.MaxMemory].
+	Hold int
+	// Outline keeps an [Archive.Outline]. Without it, only a history with keys
+	// leaves memory, since no other is likely to divide.
+	Outline bool
+	// Always makes even a short history a long one.
+	Always bool
+	// Watch, if set, is called now and then while a history that is still being
+	// written is read. It gets the parts that have changed, as they stand: an
+	// operation that is still open is Info. A part of more than MaxWatched
+	// operations is left out. It returns how long to wait until the next call.
+	Watch func(changed iter.Seq2[*History, error]) time.Duration
+}
+
+const (
+	// DefaultHold is about 14 MB of operations.
+	DefaultHold = 1 << 17
+	// MaxWatched bounds the memory that watching takes.
+	MaxWatched = 1 << 19
+	holdBytes  = 32 << 20
+)
+
+// Archive reads r to its end, as [Reader.Read] does. A history stays in memory
+// whatever its length if its order is in doubt until its end, as when its events
+// have no indexes.
+func (rd Reader) Archive(ctx context.Context, r io.Reader, how Shelving) (*Archive, error) {
+	s := &shelver{Shelving: how, builder: newBuilder(rd), holdBytes: holdBytes, changed: map[shelfID]bool{}}
+	if s.Hold = cmp.Or(s.Hold, DefaultHold); rd.MaxMemory > 0 {
+		s.Hold, s.holdBytes = min(s.Hold, int(rd.MaxMemory>>10)), min(holdBytes, rd.MaxMemory/8)
+	}
+	s.archive = &Archive{maxMemory: rd.MaxMemory, partSize: s.Hold / 2, shelves: map[shelfID]*shelf{}}
+	if s.shelver = s; how.Outline {
+		s.archive.outline = newOutline(&s.archive.spool)
+	}
+	s.due.Store(how.Watch != nil)
+	h, err := s.read(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	a := s.archive
+	if a.CutOff, a.ByTime = h.CutOff, h.ByTime; a.length == 0 && !how.Always {
+		a.short, a.length = h, h.length
+		return a, nil
+	}
+	s.shelve(true)
+	return a, nil
+}
+
+// Archived returns the archive of a history that is in memory.
+func Archived(h *History) *Archive {
+	return &Archive{CutOff: h.CutOff, ByTime: h.ByTime, short: h, length: h.length}
+}
+
+// A shelver moves the operations that are over from a builder to an archive.
+type shelver struct {
+	Shelving
+	*builder
+	archive   *Archive
+	holdBytes int64
+
+	// carried has the positions of the builder's first operations, which were open
+	// at the last move, and carriedBytes the size of their values.
+	carried      []int64
+	carriedBytes int64
+
+	due     atomic.Bool // Watch is to be called
+	changed map[shelfID]bool
+}
+
+// afterEvent is called between events, when nothing but the builder holds an ID.
+func (s *shelver) afterEvent() {
+	watch := s.due.Load()
+	if (!watch && s.h.length-len(s.carried) < s.Hold && s.values.bytes-s.carriedBytes < s.holdBytes) || !s.movable() {
+		return
+	}
+	if open := s.shelve(false); watch {
+		s.due.Store(false)
+		time.AfterFunc(s.Watch(s.changedParts(open)), func() { s.due.Store(true) })
+	}
+}
+
+// movable reports whether nothing later in the file can change the order of the
+// operations so far, or what their keys are.
+func (s *shelver) movable() bool {
+	ordered := s.Order == FileOrder || (s.Order == DetectOrder && s.indexed)
+	settled := s.layout.keys != DetectKeys || s.h.length == len(s.values.txns.spans)
+	return ordered && settled && (s.Outline || s.layout.keyed())
+}
+
+func (s *shelver) position(i int) int64 {
+	if i < len(s.carried) {
+		return s.carried[i]
+	}
+	return int64(s.archive.length + i - len(s.carried))
+}
+
+// shelve empties the builder but for its open operations, whose extents it
+// returns. At the end of the input, those go to the archive too.
+func (s *shelver) shelve(ended bool) (open map[shelfID][]byte) {
+	a := s.archive
+	a.keyed, a.transactional = s.layout.keyed(), s.h.Transactional()
+	over, waiting := sorter{}, sorter{}
+	for i, op := range s.h.All() {
+		if _, completed := op.Completed(); completed || ended {
+			over.add(a.place(op), i)
+		} else {
+			waiting.add(a.place(op), i)
+		}
+	}
+	if a.outline != nil {
+		a.outline.add(s.h, s.position, ended)
+	}
+	e := newEncoder(s.values)
+	for _, id := range slices.Sorted(maps.Keys(over.byShelf)) {
+		ops, to := *over.byShelf[id], a.shelf(id)
+		e.begin()
+		e.out = binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(e.out, uint64(to.last.Offset)), uint64(to.last.Length))
+		s.encode(e, ops)
+		if to.last, to.ops, to.bytes = a.spool.Put(e.out), to.ops+len(ops), to.bytes+len(e.out); s.Watch != nil {
+			s.changed[id] = true
+		}
+	}
+	open = map[shelfID][]byte{}
+	for id, ops := range waiting.byShelf {
+		e.begin()
+		s.encode(e, *ops)
+		open[id] = slices.Clone(e.out)
+		a.shelf(id)
+	}
+	a.length += s.h.length - len(s.carried)
+	s.startAgain(open)
+	return open
+}
+
+func (s *shelver) encode(e *encoder, ops []int32) {
+	for _, i := range ops {
+		e.op(s.h.record(int(i)), s.position(int(i)))
+	}
+}
+
+// startAgain leaves the builder with a new table, and only the open operations.
+func (s *shelver) startAgain(open map[shelfID][]byte) {
+	*s.values, s.words = *newTable(), cache[word]{}
+	s.values.txns.some = s.archive.transactional
+	s.h.empty()
+	d := decoder{h: s.h}
+	for _, extent := range open {
+		d.extent(extent)
+	}
+	d.sort()
+	clear(s.open)
+	for i, op := range s.h.All() {
+		s.open[op.r.process] = i
+	}
+	s.carried, s.carriedBytes, s.unspooled = d.positions, s.values.bytes, s.archive.spool.Memory()
+}
+
+// changedParts yields the parts on which an operation has completed since the last call.
+func (s *shelver) changedParts(open map[shelfID][]byte) iter.Seq2[*History, error] {
+	a, roots := s.archive, map[shelfID]bool{}
+	for id := range s.changed {
+		roots[a.root(id)] = true
+	}
+	ids := slices.Collect(maps.Keys(s.changed))
+	if clear(s.changed); a.transactional {
+		for id := range a.shelves {
+			if roots[a.root(id)] {
+				ids = append(ids, id)
+			}
+		}
+	}
+	groups := slices.DeleteFunc(a.groups(ids), func(g group) bool { return g.ops > MaxWatched || g.bytes > 4*partBytes })
+	return func(yield func(*History, error) bool) {
+		for _, part := range a.gather(groups) {
+			if !yield(a.load(part, open)) {
+				return
+			}
+		}
+	}
+}
+
+// A sorter lists operations by shelf.
+type sorter struct {
+	byShelf map[shelfID]*[]int32
+	recent  [64]struct { // spares most look-ups in the map
+		id  shelfID
+		ops *[]int32
+	}
+}
+
+func (s *sorter) add(id shelfID, op int) {
+	slot := &s.recent[uint(id)%uint(len(s.recent))]
+	if slot.ops == nil || slot.id != id {
+		if s.byShelf == nil {
+			s.byShelf = map[shelfID]*[]int32{}
+		}
+		if s.byShelf[id] == nil {
+			s.byShelf[id] = new([]int32)
+		}
+		slot.id, slot.ops = id, s.byShelf[id]
+	}
+	*slot.ops = append(*slot.ops, int32(op))
+}
