@@ -25,9 +25,10 @@ const (
 	fieldSaw
 	fieldError
 	fieldFinal
+	fieldGroup
 )
 
-var fieldNames = [...]string{"index", "time", "type", "process", "f", "value", "node", "key", "saw", "error", "final"}
+var fieldNames = [...]string{"index", "time", "type", "process", "f", "value", "node", "key", "saw", "error", "final", "group"}
 
 func fieldNamed(name []byte) (field, bool) {
 	for f, known := range &fieldNames {
@@ -243,6 +244,9 @@ func (b *builder) complete(e *rawEvent, r *record, outcome Type, at Moment) erro
 func (b *builder) annotate(e *rawEvent, r *record) {
 	if node := e.fields[fieldNode]; node != null {
 		r.node = b.values.symbol(node)
+	}
+	if group := e.fields[fieldGroup]; group != null {
+		r.group = b.values.symbol(group)
 	}
 	if e.has(fieldFinal) && !r.final {
 		r.final, _ = strconv.ParseBool(b.values.word(e.fields[fieldFinal])) // Anything else, such as nil, is false.

@@ -81,7 +81,7 @@ func (e *encoder) op(r *record, position int64) {
 	if e.position, e.last = position, r.invoked; r.completed.Line != 0 {
 		e.moment(r.completed, r.invoked)
 	}
-	for _, id := range [...]ID{r.key, r.input, r.old, r.output, r.process, ID(r.f) << 2, ID(r.node) << 2, ID(r.failure) << 2} {
+	for _, id := range [...]ID{r.key, r.input, r.old, r.output, r.process, ID(r.f) << 2, ID(r.node) << 2, ID(r.group) << 2, ID(r.failure) << 2} {
 		e.value(id)
 	}
 	if r.txn == 0 {
@@ -188,7 +188,7 @@ func (d *decoder) extent(data []byte) {
 			r.completed = d.moment(last)
 		}
 		r.key, r.input, r.old, r.output, r.process = d.value(), d.value(), d.value(), d.value(), d.value()
-		r.f, r.node, r.failure = symbol(d.value()>>2), symbol(d.value()>>2), symbol(d.value()>>2)
+		r.f, r.node, r.group, r.failure = symbol(d.value()>>2), symbol(d.value()>>2), symbol(d.value()>>2), symbol(d.value()>>2)
 		if flags&flagTxn == 0 {
 			continue
 		}

@@ -27,6 +27,7 @@ type Event struct {
 	Saw      Datum // written only if Rejected
 
 	Node  string
+	Group string // the Raft group that the operation went to
 	Error string
 	Final bool
 }
@@ -60,6 +61,9 @@ func (e *Event) AppendJSON(dst []byte) []byte {
 	}
 	if e.Node != "" {
 		dst = appendQuoted(append(dst, `,"node":`...), e.Node)
+	}
+	if e.Group != "" {
+		dst = appendQuoted(append(dst, `,"group":`...), e.Group)
 	}
 	if e.Error != "" {
 		dst = appendQuoted(append(dst, `,"error":`...), e.Error)

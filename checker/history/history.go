@@ -52,7 +52,7 @@ const blockSize = 1 << 12
 type record struct {
 	key, input, old, output, process ID
 	invoked, completed               Moment
-	f, node, failure                 symbol
+	f, node, group, failure          symbol
 	txn                              uint32 // a transaction's number, from 1
 	outcome                          Type
 	saw, final, cas, read            bool
@@ -168,6 +168,9 @@ func (o Op) IsCAS() bool { return o.r.cas }
 
 // Process names the client: as a rule an integer.
 func (o Op) Process() Value { return Value{o.values, o.r.process} }
+
+// Group is the Raft group that the operation went to, or "" if its client did not say.
+func (o Op) Group() string { return o.values.name(o.r.group) }
 
 // Node is the node that the client talked to, or "".
 func (o Op) Node() string { return o.values.name(o.r.node) }

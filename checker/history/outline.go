@@ -41,9 +41,9 @@ type sketch struct {
 
 // A class is what many operations have in common.
 type class struct {
-	f, node, failure symbol
-	flags            byte
-	writes           bool // it is a transaction with a step that is no read
+	f, node, group, failure symbol
+	flags                   byte
+	writes                  bool // it is a transaction with a step that is no read
 }
 
 // maxErrorBytes bounds the texts of an outline. Errors that quote a port or a time are all different.
@@ -59,7 +59,7 @@ func (o *outline) add(h *History, position func(int) int64, ended bool) {
 	for i, op := range h.All() {
 		r := op.r
 		steps, _ := op.Steps()
-		c := class{r.f, r.node, r.failure, r.flags(), slices.ContainsFunc(steps, func(s Step) bool { return s.Kind != ReadStep })}
+		c := class{r.f, r.node, r.group, r.failure, r.flags(), slices.ContainsFunc(steps, func(s Step) bool { return s.Kind != ReadStep })}
 		number, known := numbers[c]
 		if !known {
 			number = o.number(c, h.values)
@@ -80,12 +80,12 @@ func (o *outline) number(c class, from *table) uint32 {
 	if _, known := t.ids[string(kindString)+failure]; !known && failure != "" && t.bytes > maxErrorBytes {
 		failure = "an error of one of many other kinds"
 	}
-	c.f, c.node, c.failure = t.named(from.name(c.f)), t.named(from.name(c.node)), t.named(failure)
+	c.f, c.node, c.group, c.failure = t.named(from.name(c.f)), t.named(from.name(c.node)), t.named(from.name(c.group)), t.named(failure)
 	number, known := o.numbers[c]
 	if known {
 		return number
 	}
-	r := record{f: c.f, node: c.node, failure: c.failure}
+	r := record{f: c.f, node: c.node, group: c.group, failure: c.failure}
 	if r.setFlags(c.flags); c.flags&flagCompleted != 0 {
 		r.completed.Line = 1
 	}

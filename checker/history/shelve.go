@@ -90,9 +90,13 @@ func (s *shelver) afterEvent() {
 	if (!watch && s.h.length-len(s.carried) < s.Hold && s.values.bytes-s.carriedBytes < s.holdBytes) || !s.movable() {
 		return
 	}
-	if open := s.shelve(false); watch {
+	open := s.shelve(false)
+	if !watch {
+		return
+	}
+	if pause := s.Watch(s.changedParts(open)); pause > 0 {
 		s.due.Store(false)
-		time.AfterFunc(s.Watch(s.changedParts(open)), func() { s.due.Store(true) })
+		time.AfterFunc(pause, func() { s.due.Store(true) })
 	}
 }
 
