@@ -6,17 +6,19 @@ import (
 	"github.com/rift-harness/rift/systems/redis"
 	"github.com/rift-harness/rift/systems/riftkv"
 	"github.com/rift-harness/rift/systems/sql"
+	"github.com/rift-harness/rift/systems/zookeeper"
 	"github.com/rift-harness/rift/workloads"
 )
 
 // drivers are the bundled client drivers, by name.
 var drivers = map[string]workloads.Driver{
-	"riftkv":   riftkv.Driver,
-	"etcd":     etcd.Driver,
-	"redis":    redis.Driver,
-	"nats":     nats.Driver,
-	"postgres": sql.Postgres,
-	"mysql":    sql.MySQL,
+	"riftkv":    riftkv.Driver,
+	"etcd":      etcd.Driver,
+	"redis":     redis.Driver,
+	"nats":      nats.Driver,
+	"postgres":  sql.Postgres,
+	"mysql":     sql.MySQL,
+	"zookeeper": zookeeper.Driver,
 }
 
 // Systems returns the bundled system files, by name.
@@ -29,5 +31,6 @@ func Systems() map[string][]byte {
 		"postgres-standby": sql.PostgresStandbyFile,
 		"mariadb":          sql.MariaDBFile,
 		"galera":           sql.GaleraFile,
+		"zookeeper":        zookeeper.File,
 	}
 }
