@@ -154,7 +154,7 @@ func (r *run) configure(host string, program int, socket string) (*container.Con
 		for _, path := range r.spec.Mounts {
 			hostConfig.Mounts = append(hostConfig.Mounts, bind(path, path))
 		}
-		if r.spec.Clocks || r.spec.Watched() { // the keeper reads the memory of a store, which may change its user
+		if r.spec.Clocks || r.spec.Functions || r.spec.Watched() { // the keeper reads the memory of a store, which may change its user
 			hostConfig.CapAdd = []string{"SYS_PTRACE"}
 		}
 		return config, hostConfig

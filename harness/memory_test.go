@@ -65,6 +65,9 @@ func (m *memory) lock(call ...any) (unlock func()) {
 	return m.mu.Unlock
 }
 
+func (*memory) Missing(string, nemesis.FunctionPattern) (string, error) { return "", nil }
+func (*memory) Coverage(string) ([]cluster.Function, error)             { return nil, nil }
+
 func (*memory) Supports(cluster.Spec) error { return nil }
 func (*memory) Mark(string) error           { return nil }
 func (*memory) Runtime() string             { return "memory" }

@@ -97,7 +97,9 @@ func (p programs) spec(v *scenario.Variant) cluster.Spec {
 		slices.Sort(spec.Tools)
 	}
 	spec.Mounts, spec.User, spec.StopSignal = v.Store.Mounts, p.user, strings.ToUpper(string(v.Store.StopSignal))
+	spec.Functions, spec.Coverage, spec.CoverageMatch = v.Covers(), v.Covers(), v.CoverageMatch
 	for _, needs := range v.Needs() {
+		spec.Functions = spec.Functions || needs.Functions
 		spec.Disks, spec.Clocks = spec.Disks || needs.Disks, spec.Clocks || needs.Clocks
 	}
 	for _, f := range v.Faults {

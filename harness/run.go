@@ -105,6 +105,8 @@ func (j Job) inCluster(ctx context.Context, programs programs, log *eventLog) (s
 	proofs := &prover{d: d}
 	if err := d.boot(ctx, &background); err != nil {
 		return 0, err
+	} else if err := d.checkLoaded(); err != nil {
+		return 0, err
 	} else if err := proofs.proveStart(); err != nil {
 		return 0, err
 	}
@@ -129,6 +131,9 @@ func (j Job) inCluster(ctx context.Context, programs programs, log *eventLog) (s
 	newInjector(d, proofs, ready).play(ctx)
 	if d.settle(ctx, history); ctx.Err() == nil {
 		proofs.audit(true)
+		if err := d.saveCoverage(j.Dir); err != nil {
+			fail(err)
+		}
 	}
 	err = context.Cause(ctx)
 	fail(nil)

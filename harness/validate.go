@@ -27,6 +27,9 @@ func (j Job) validate() error {
 	if err := j.Runtime.Supports(programs.spec(v)); err != nil {
 		return v.ErrorAt(err, map[bool]string{false: "faults", true: "chaos"}[v.BestEffort])
 	}
+	if err := checkFunctions(v, programs); err != nil {
+		return err
+	}
 	values, err := v.Rehearse(v.Params)
 	if err != nil {
 		return err

@@ -14,6 +14,7 @@ type Trigger struct {
 	Event  TriggerEvent `json:"event"`
 	Node   Selector     `json:"node,omitempty"`   // where; anywhere, if empty
 	Match  string       `json:"match,omitempty"`  // a regular expression, for log lines or the names of functions
+	In     string       `json:"in,omitempty"`     // the program or library that has the function; any, if empty
 	Op     FileOp       `json:"op,omitempty"`     // what is done to a file
 	Files  string       `json:"files,omitempty"`  // a pattern for its name, or with a slash for its path
 	Done   bool         `json:"done,omitempty"`   // hold the thread once the disk has done it, and not before
@@ -62,6 +63,7 @@ func (FileOp) Choices() []string { return []string{"write", "sync", "rename", "r
 // Count-th time. It is plain data, because it travels to the agent.
 type Trap struct {
 	Function string `json:",omitempty"` // a regular expression; empty for a disk event
+	In       string `json:",omitempty"`
 	Op       FileOp `json:",omitempty"`
 	Files    string `json:",omitempty"`
 	Done     bool   `json:",omitempty"`
@@ -77,7 +79,7 @@ func (t *Trigger) Trap() (_ Trap, holds bool) {
 	if t == nil || (t.Event != OnFunction && t.Event != OnDisk) {
 		return Trap{}, false
 	}
-	return Trap{Function: t.Match, Op: t.Op, Files: t.Files, Done: t.Done, Count: max(t.Count, 1)}, true
+	return Trap{Function: t.Match, In: t.In, Op: t.Op, Files: t.Files, Done: t.Done, Count: max(t.Count, 1)}, true
 }
 
 // NeedsRoles reports whether only a system that shows its nodes' roles has the
@@ -110,6 +112,8 @@ func (c Cluster) validateTrigger(t *Trigger) error {
 		return errors.New("`op`, `files` and `done` go with `event: disk`")
 	case t.Event != OnAdmin && t.Action != "":
 		return errors.New("`action` goes with `event: admin`")
+	case t.Event != OnFunction && t.In != "":
+		return errors.New("`in` goes with `event: function`")
 	case t.Count < 0:
 		return errors.New("`count` starts at 1")
 	case path.IsAbs(t.Files):

@@ -40,6 +40,10 @@ type Spec struct {
 	Watch    bool      // watch where the stores write, to tell whether an order met their data; Disks implies it
 	Clocks   bool      // take over the stores' clocks as they start
 
+	Functions     bool   // trace the stores' functions, for traps and holds
+	Coverage      bool   // and record which of them run
+	CoverageMatch string // those that match, in place of the programs' own
+
 	Mounts     []string // paths of this machine that a node must be able to read
 	User       string   // that programs run as, in the form that [LookupUser] takes; root if empty
 	StopSignal string   // what [Terminate] sends, such as SIGINT; SIGTERM if empty
@@ -146,6 +150,11 @@ type Cluster interface {
 	Do(node string, o nemesis.Order) (nemesis.Undo, error)
 	// Arm sets a trap on a node, which need not be up.
 	Arm(node string, t nemesis.Trap) (Armed, error)
+	// Missing returns why no function that the node has loaded so far matches, or
+	// "" if one does.
+	Missing(node string, p nemesis.FunctionPattern) (why string, err error)
+	// Coverage returns the functions that the node records. One may be listed twice.
+	Coverage(node string) ([]Function, error)
 
 	// Change removes the rules of some faults and adds others. It returns the
 	// last counters of the removed rules, and those that it did not find.

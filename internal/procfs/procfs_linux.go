@@ -39,9 +39,10 @@ func numbers(dir string) (ids []int) {
 
 // A Thread is a thread's status, or that of a process's first thread.
 type Thread struct {
-	Name    string
-	state   string
-	pending uint64 // signals that were sent to it alone
+	Name            string
+	Process, Parent int // their ids
+	state           string
+	pending         uint64 // signals that were sent to it alone
 }
 
 // Status returns a thread's status, which is zero if there is no such thread.
@@ -51,6 +52,10 @@ func Status(id int) (t Thread) {
 		switch key, value, _ := strings.Cut(strings.TrimSpace(line), ":\t"); key {
 		case "Name":
 			t.Name = value
+		case "Tgid":
+			t.Process, _ = strconv.Atoi(value)
+		case "PPid":
+			t.Parent, _ = strconv.Atoi(value)
 		case "State":
 			t.state = value[:1]
 		case "SigPnd":
@@ -69,5 +74,10 @@ func (t Thread) Stuck() bool { return t.state == "D" }
 // Stopped reports whether the thread is stopped, or will be before it runs any
 // of its own code.
 func (t Thread) Stopped() bool {
-	return t.state == "T" || t.state == "t" || (t.Stuck() && t.pending&(1<<(unix.SIGSTOP-1)) != 0)
+	return t.state == "T" || t.state == "t" || t.Stopping()
+}
+
+// Stopping reports whether a disk or a tracer keeps the thread from a SIGSTOP that it has been sent.
+func (t Thread) Stopping() bool {
+	return (t.Stuck() || t.state == "t") && t.pending&(1<<(unix.SIGSTOP-1)) != 0
 }

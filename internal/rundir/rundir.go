@@ -173,7 +173,7 @@ func readJSON[T Manifest | Result](path string, into *T) error {
 var byteOrderMark = []byte("\ufeff")
 
 // readLines reads a file of JSON lines. A last line that was cut off is left out.
-func readLines[T trace.Event | trace.Sample](path string) ([]T, error) {
+func readLines[T trace.Event | trace.Sample | trace.Function](path string) ([]T, error) {
 	file, size, err := open(path)
 	if err != nil {
 		return nil, err

@@ -35,6 +35,10 @@ type Scenario struct {
 	// BestEffort is for faults that chaos drew. None waits for a leader,
 	// and it is enough that one of them bites.
 	BestEffort bool `json:"best_effort,omitempty"`
+	// Coverage records which of the store's own functions run. CoverageMatch does
+	// so for those that match a regular expression.
+	Coverage      bool   `json:"coverage,omitempty"`
+	CoverageMatch string `json:"coverage_match,omitempty"`
 
 	Requires []checker.Name `json:"requires,omitempty"`
 	Checks   Thresholds     `json:"checks"`
@@ -42,6 +46,9 @@ type Scenario struct {
 	Allow    []checker.Name `json:"allow,omitempty"`  // these may
 	Assert   []Assertion    `json:"assert,omitempty"`
 }
+
+// Covers reports whether a run records which functions ran.
+func (s Scenario) Covers() bool { return s.Coverage || s.CoverageMatch != "" }
 
 // Defaults returns the scenario that an empty file would give.
 func Defaults() Scenario {

@@ -80,7 +80,7 @@ func Join(parts *Parts) (cluster.Cluster, error) {
 	}
 	for name, node := range parts.Nodes {
 		if err == nil {
-			err = errors.Join(c.watch(node), c.mount(name, node.current))
+			err = errors.Join(c.watch(node), c.trace(node), c.mount(name, node.current))
 		}
 	}
 	return c, err

@@ -31,6 +31,7 @@ type keeper struct {
 	store    *store     // the latest
 	commands map[int]chan string
 	clocks   *clockfault.Clocks
+	tracing  tracing
 
 	user       account
 	stopSignal unix.Signal // 0 for SIGTERM
@@ -57,7 +58,7 @@ func ServeKeeper(conn *net.UnixConn, name, dataDir string) error {
 		return err
 	}
 	k := &keeper{dataDir: dataDir, watcher: diskfault.NewWatcher(dataDir), commands: map[int]chan string{}, store: &store{over: true}}
-	k.clocks = clockfault.New(&k.mu)
+	k.clocks = clockfault.New(&k.mu, k.tracing.open)
 	if k.workDir, _ = os.Getwd(); k.workDir == "/" { // otherwise an image has chosen it
 		k.workDir = dataDir
 	}
@@ -82,8 +83,6 @@ func (k *keeper) handle(order message) (answer message, err error) {
 		}
 		k.watcher.Starting()
 		return k.start(order.Process, output, order.On)
-	case opWait:
-		return k.wait(order.PID)
 	case opConfigure:
 		return answer, k.configure(order)
 	case opSignal:
@@ -98,8 +97,8 @@ func (k *keeper) handle(order message) (answer message, err error) {
 		}
 		answer.Impact.Met, err = k.clocks.Unskew(order.Fault)
 		return answer, err
-	case opArm, opAwait, opDisarm:
-		return k.traps.handle(order, noFunctions{})
+	case opWait, opTrace, opArm, opAwait, opDisarm, opHold, opRelease, opMissing, opCoverage:
+		return k.handleFunctions(order)
 	case opMounts:
 		return namespace("mnt")
 	}
@@ -126,10 +125,7 @@ func (k *keeper) start(p cluster.Process, output *os.File, steered bool) (messag
 	if !k.store.over {
 		return message{}, errors.New("it is already running")
 	}
-	start := (*exec.Cmd).Start
-	if steered {
-		start = k.clocks.Start
-	}
+	start := k.starter(steered)
 	s := &store{gone: make(chan struct{})}
 	for _, c := range append([]cluster.Command{p.Command()}, p.Others...) {
 		pid, err := k.spawn(c, output, start)
@@ -192,7 +188,7 @@ func (k *keeper) reap() {
 		if pid <= 0 {
 			return
 		}
-		if k.clocks.Notice(pid, status); status.Stopped() { // Only traced threads report their stops.
+		if k.tracing.notice(pid, status); status.Stopped() { // Only traced threads report their stops.
 			continue
 		}
 		how := fmt.Sprint("exit status ", status.ExitStatus())
@@ -261,7 +257,7 @@ func (k *keeper) state() cluster.State {
 		return cluster.Down
 	}
 	for _, pid := range k.store.pids {
-		if !k.clocks.Paused(pid) {
+		if !k.tracing.paused(pid) {
 			return cluster.Running
 		}
 	}

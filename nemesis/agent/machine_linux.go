@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/rift-harness/rift/internal/cluster"
+	"github.com/rift-harness/rift/nemesis/internal/breakpoint"
 	"github.com/rift-harness/rift/nemesis/internal/clockfault"
 	"github.com/rift-harness/rift/nemesis/internal/diskfault"
 )
@@ -22,6 +23,11 @@ func Supports(spec cluster.Spec, access uint32, remedy string) error {
 	if spec.Disks {
 		if err := unix.Access(diskfault.Device, access); err != nil {
 			return fmt.Errorf("power-loss and disk-stall need %s (%w): %s", diskfault.Device, err, remedy)
+		}
+	}
+	if spec.Functions {
+		if err := breakpoint.Available(); err != nil {
+			return err
 		}
 	}
 	if spec.Clocks {

@@ -35,6 +35,8 @@ func (c *remote) Do(node string, order nemesis.Order) (nemesis.Undo, error) {
 		err = c.flush(node)
 	case nemesis.Stall:
 		end, err = c.stall(node, id, o)
+	case nemesis.Hold:
+		end, err = c.hold(node, id, o)
 	case nemesis.Skew:
 		end, err = c.skew(node, id, o)
 	default:

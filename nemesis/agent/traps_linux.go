@@ -3,7 +3,6 @@ package agent
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 
 	"github.com/rift-harness/rift/checker/trace"
@@ -67,14 +66,6 @@ func (ts *traps) handle(order message, mechanism trapper) (answer message, err e
 	}
 	return answer, err
 }
-
-// noFunctions is the trapper of a keeper that cannot trace.
-type noFunctions struct{}
-
-func (noFunctions) Arm(int, nemesis.Trap, func(string)) error {
-	return fmt.Errorf("function events: %w", errors.ErrUnsupported)
-}
-func (noFunctions) Disarm(int) error { return nil }
 
 // An armed is the controller's end of a trap.
 type armed struct {

@@ -103,6 +103,8 @@ type message struct {
 	Seed       uint64             `json:",omitempty"`
 	Stall      nemesis.Stall      `json:",omitzero"`
 	Trap       nemesis.Trap       `json:",omitzero"`
+	Hold       nemesis.Hold       `json:",omitzero"`
+	Functions  []cluster.Function `json:",omitempty"`
 	Skew       nemesis.Skew       `json:",omitzero"`
 	Damage     nemesis.Damage     `json:",omitzero"`
 	Survey     diskfault.Survey   `json:",omitzero"`

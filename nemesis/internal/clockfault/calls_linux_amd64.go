@@ -4,7 +4,11 @@ import (
 	"slices"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/rift-harness/rift/nemesis/internal/tracer"
 )
+
+type arguments = tracer.Arguments
 
 // A rule picks the uses of one system call that carry a time.
 type rule struct {

@@ -1,5 +1,5 @@
 // Package clockfault changes the time that a node's store sees, and nobody
-// else's. Of Rift it imports nemesis and internal/procfs.
+// else's. Of Rift it imports nemesis, its tracer and internal/procfs.
 //
 // Programs read clocks through the vDSO, a few pages that the kernel maps into
 // each of them. Static ones do too, which no preloaded library can reach. Rift
@@ -13,19 +13,17 @@
 package clockfault
 
 import (
-	"os/exec"
 	"sync"
 	"time"
 
-	"golang.org/x/sys/unix"
-
-	"github.com/rift-harness/rift/internal/procfs"
 	"github.com/rift-harness/rift/nemesis"
+	"github.com/rift-harness/rift/nemesis/internal/tracer"
 )
 
 // Clocks are those of one node. They last through restarts of its store.
 type Clocks struct {
 	lock       sync.Locker
+	tracer     func() *tracer.Tracer
 	node       *node          // nil until the first use, so that other runs pay nothing
 	faults     map[int]*fault // by ID
 	followed   nemesis.Drift
@@ -41,47 +39,23 @@ type fault struct {
 // readings count how often each kind of clock has been read.
 type readings struct{ wall, monotonic int64 }
 
-// New returns true clocks. Every method must be called with the lock held, and
-// so must every wait for a child.
-func New(lock sync.Locker) *Clocks { return &Clocks{lock: lock, faults: map[int]*fault{}} }
+// New returns true clocks, which ask for the keeper's tracer at their first use.
+// Every method must be called with the lock held.
+func New(lock sync.Locker, tracer func() *tracer.Tracer) *Clocks {
+	return &Clocks{lock: lock, tracer: tracer, faults: map[int]*fault{}}
+}
 
-func (c *Clocks) open() (err error) {
+// Open has the programs that the tracer starts from now on go by these clocks.
+func (c *Clocks) Open() (err error) {
 	if c.node == nil {
-		c.node, err = newNode()
+		c.node, err = newNode(c.tracer())
 	}
 	return err
 }
 
-// Start starts a command, which has its SysProcAttr. It and its offspring go by
-// these clocks.
-func (c *Clocks) Start(cmd *exec.Cmd) error {
-	if err := c.open(); err != nil {
-		return err
-	}
-	return c.node.start(cmd)
-}
-
-// Notice must be given every result of the caller's waits for any child. The
-// kernel reports traced threads there, and they stand still until they are noticed.
-func (c *Clocks) Notice(tid int, status unix.WaitStatus) {
-	if c.node != nil {
-		c.node.notice(tid, status)
-	}
-}
-
-// Paused reports whether a signal has stopped a process. Of a traced thread the
-// kernel cannot tell, since it shows that as stopped at each of its waits too.
-func (c *Clocks) Paused(pid int) bool {
-	status := procfs.Status(pid)
-	if c.node == nil {
-		return status.Stopped()
-	}
-	return c.node.paused(pid) || (status.Stuck() && status.Stopped())
-}
-
 // Skew puts one more fault in force.
 func (c *Clocks) Skew(id int, s nemesis.Skew) error {
-	if err := c.open(); err != nil {
+	if err := c.Open(); err != nil {
 		return err
 	}
 	f := &fault{Skew: s, began: time.Now()}
@@ -100,7 +74,7 @@ func (c *Clocks) Skew(id int, s nemesis.Skew) error {
 func (c *Clocks) Unskew(id int) (count int64, err error) {
 	f := c.faults[id]
 	if f == nil {
-		return 0, c.open() // only a failure to open keeps Skew from recording a fault
+		return 0, c.Open() // only a failure to open keeps Skew from recording a fault
 	}
 	after := c.node.readings()
 	if f.Step != 0 {

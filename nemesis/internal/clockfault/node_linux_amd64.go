@@ -5,20 +5,19 @@ import (
 	"debug/buildinfo"
 	"errors"
 	"fmt"
-	"os"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/rift-harness/rift/internal/procfs"
 	"github.com/rift-harness/rift/nemesis"
+	"github.com/rift-harness/rift/nemesis/internal/tracer"
 )
 
 // Available returns why this machine cannot change a process's clocks, if that
 // can be told without trying.
 func Available() error {
-	if scope, _ := os.ReadFile("/proc/sys/kernel/yama/ptrace_scope"); strings.TrimSpace(string(scope)) == "3" {
-		return errors.New("clock faults need ptrace, which kernel.yama.ptrace_scope=3 forbids")
+	if err := tracer.Available(); err != nil {
+		return fmt.Errorf("clock faults %w", err)
 	}
 	if _, err := unix.PrctlRetInt(unix.PR_GET_SECCOMP, 0, 0, 0, 0); err != nil {
 		return fmt.Errorf("clock faults need a kernel with seccomp: %w", err)
@@ -30,34 +29,34 @@ func Available() error {
 // A node keeps a store's programs on the clocks of its table. Its maps belong
 // to the tracer's goroutine.
 type node struct {
-	*tracer
+	*tracer.Tracer
 	*shared
 	segment int
 	patch   *patch
 
-	waits      map[*thread]*wait
+	waits      map[*tracer.Thread]*wait
 	processes  map[int]*process // those that have set a timer, by pid
 	goPrograms map[int]bool     // by pid
-	slotOf     map[*thread]*slot
+	slotOf     map[*tracer.Thread]*slot
 	freeSlots  []*slot
 	err        error // the first failure to keep a program on these clocks
 }
 
-func newNode() (_ *node, err error) {
-	n := &node{waits: map[*thread]*wait{}, processes: map[int]*process{}, goPrograms: map[int]bool{}, slotOf: map[*thread]*slot{}}
+func newNode(tr *tracer.Tracer) (_ *node, err error) {
+	n := &node{Tracer: tr, waits: map[*tracer.Thread]*wait{}, processes: map[int]*process{}, goPrograms: map[int]bool{}, slotOf: map[*tracer.Thread]*slot{}}
 	if n.patch, err = thePatch(); err != nil {
 		return nil, err
 	}
 	if n.shared, n.segment, err = share(); err != nil {
 		return nil, err
 	}
-	n.tracer = newTracer(n)
+	tr.Do(func() { tr.Calls = n })
 	return n, nil
 }
 
 // follow has the clocks drift so from now on, with the waits and timers under way.
 func (n *node) follow(d nemesis.Drift) (err error) {
-	n.do(func() {
+	n.Do(func() {
 		if err = n.err; !n.table.follows(d) {
 			n.table.follow(d)
 			n.restartWaits()
@@ -71,32 +70,27 @@ func (n *node) readings() readings {
 	return readings{n.table.readings(wallClocks), n.table.readings(monotonicClocks)}
 }
 
-func (n *node) paused(pid int) (paused bool) {
-	n.do(func() { paused = n.threads[pid] != nil && n.threads[pid].paused })
-	return paused
-}
-
 // fail records that a thread goes by the true time, unless it has been killed.
-func (n *node) fail(t *thread, err error) {
-	if _, stopped := unix.PtraceGetEventMsg(t.tid); stopped == nil {
-		n.err = cmp.Or(n.err, fmt.Errorf("change the clocks of %s: %w", procfs.Status(t.tid).Name, err))
+func (n *node) fail(t *tracer.Thread, err error) {
+	if !t.Killed() {
+		n.err = cmp.Or(n.err, fmt.Errorf("change the clocks of %s: %w", procfs.Status(t.ID).Name, err))
 	}
 }
 
-// executed takes over a new program at its first system call, which comes
+// Executed takes over a new program at its first system call, which comes
 // before any C library or runtime has looked at the vDSO.
-func (n *node) executed(t *thread) {
-	t.errands = append(t.errands, func() {
+func (n *node) Executed(t *tracer.Thread) {
+	t.Errands = append(t.Errands, func() {
 		const codeSegment64 = 0x33
-		if t.regs.Cs != codeSegment64 {
+		if t.Regs.Cs != codeSegment64 {
 			n.fail(t, errors.New("it is not a 64-bit program"))
-			t.nextErrand()
+			t.NextErrand()
 			return
 		}
-		t.call(unix.SYS_SHMAT, arguments{uint64(n.segment), sharedAddress}, func(errno unix.Errno) {
+		t.Call(unix.SYS_SHMAT, arguments{uint64(n.segment), sharedAddress}, func(errno unix.Errno) {
 			if errno != 0 {
 				n.fail(t, fmt.Errorf("attach shared memory: %w", errno))
-				t.resume()
+				t.Resume()
 				return
 			}
 			n.takeOver(t)
@@ -104,54 +98,54 @@ func (n *node) executed(t *thread) {
 	})
 }
 
-func (n *node) takeOver(t *thread) {
+func (n *node) takeOver(t *tracer.Thread) {
 	k := lowProgram
-	if t.regs.Rip>>32 != 0 {
+	if t.Regs.Rip>>32 != 0 {
 		k = highProgram
 	}
 	var err error
-	n.aside(t, func() {
-		if _, notGo := buildinfo.ReadFile(fmt.Sprintf("/proc/%d/exe", t.tid)); notGo == nil {
+	n.Aside(t, func() {
+		if _, notGo := buildinfo.ReadFile(fmt.Sprintf("/proc/%d/exe", t.ID)); notGo == nil {
 			k = goProgram
 		}
-		err = n.patch.apply(t.tid)
+		err = n.patch.apply(t.ID)
 	}, func() {
 		if err != nil {
 			n.fail(t, err)
 		}
 		if k == goProgram {
-			n.goPrograms[t.tid] = true
+			n.goPrograms[t.ID] = true
 		}
 		n.installFilter(t, k, false)
-		t.resume()
+		t.Resume()
 	})
 }
 
 // installFilter takes from a program the right to gain privileges only if the
 // kernel insists, as it does of one without CAP_SYS_ADMIN.
-func (n *node) installFilter(t *thread, k kind, retry bool) {
+func (n *node) installFilter(t *tracer.Thread, k kind, retry bool) {
 	install := arguments{unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW, addressIn(n.shared, &n.filters[k])}
-	t.errands = append(t.errands, func() {
-		t.call(unix.SYS_SECCOMP, install, func(errno unix.Errno) {
+	t.Errands = append(t.Errands, func() {
+		t.Call(unix.SYS_SECCOMP, install, func(errno unix.Errno) {
 			switch {
 			case errno == unix.EACCES && !retry:
-				t.errands = append(t.errands, func() {
-					t.call(unix.SYS_PRCTL, arguments{unix.PR_SET_NO_NEW_PRIVS, 1}, func(unix.Errno) { t.resume() })
+				t.Errands = append(t.Errands, func() {
+					t.Call(unix.SYS_PRCTL, arguments{unix.PR_SET_NO_NEW_PRIVS, 1}, func(unix.Errno) { t.Resume() })
 				})
 				n.installFilter(t, k, true)
 			case errno == unix.ENOMEM: // It has inherited as many copies as the kernel allows.
 			case errno != 0:
 				n.fail(t, fmt.Errorf("install a seccomp filter: %w", errno))
 			}
-			t.resume()
+			t.Resume()
 		})
 	})
 }
 
-func (n *node) filtered(t *thread) {
-	switch r := ruleFor(t.regs.Orig_rax, t.arguments()); {
+func (n *node) Filtered(t *tracer.Thread) {
+	switch r := ruleFor(t.Regs.Orig_rax, t.Arguments()); {
 	case r == nil:
-		t.resume()
+		t.Resume()
 	case r.action == readClock:
 		n.readClock(t)
 	case r.action == setTimer:
@@ -161,18 +155,18 @@ func (n *node) filtered(t *thread) {
 	}
 }
 
-func (n *node) ended(t *thread) {
+func (n *node) Ended(t *tracer.Thread) {
 	if s := n.slotOf[t]; s != nil {
 		n.freeSlots = append(n.freeSlots, s)
 	}
 	delete(n.slotOf, t)
 	delete(n.waits, t)
-	delete(n.processes, t.tid)
-	delete(n.goPrograms, t.tid)
+	delete(n.processes, t.ID)
+	delete(n.goPrograms, t.ID)
 }
 
 // lend puts times where the thread's next call can read them, and returns their address.
-func (n *node) lend(t *thread, times slot) (address uint64, ok bool) {
+func (n *node) lend(t *tracer.Thread, times slot) (address uint64, ok bool) {
 	s := n.slotOf[t]
 	switch last := len(n.freeSlots) - 1; {
 	case s != nil:
@@ -190,15 +184,15 @@ func (n *node) lend(t *thread, times slot) (address uint64, ok bool) {
 
 // readClock answers a program that asks the kernel for the time, not the vDSO.
 // The kernel goes first, and so deals with bad arguments and the time zone.
-func (n *node) readClock(t *thread) {
-	number, a := t.regs.Orig_rax, t.arguments()
+func (n *node) readClock(t *tracer.Thread) {
+	number, a := t.Regs.Orig_rax, t.Arguments()
 	clock, address := int32(unix.CLOCK_REALTIME), a[0]
 	if number == unix.SYS_CLOCK_GETTIME {
 		clock, address = int32(a[0]), a[1]
 	}
-	t.proceed(a, func() {
-		if t.errno() != 0 || !faked(clock) {
-			t.resume()
+	t.Proceed(a, func() {
+		if t.Errno() != 0 || !faked(clock) {
+			t.Resume()
 			return
 		}
 		n.table.Lines[clock].Readings.Add(1)
@@ -208,9 +202,9 @@ func (n *node) readClock(t *thread) {
 		case unix.SYS_GETTIMEOFDAY:
 			words[1] /= int64(timeval)
 		case unix.SYS_TIME:
-			words, t.regs.Rax = words[:1], uint64(words[0])
-			t.save()
+			words, t.Regs.Rax = words[:1], uint64(words[0])
+			t.Save()
 		}
-		n.aside(t, func() { store(t.tid, address, words...) }, t.resume)
+		n.Aside(t, func() { store(t.ID, address, words...) }, t.Resume)
 	})
 }

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/rift-harness/rift/internal/procfs"
+	"github.com/rift-harness/rift/nemesis/internal/tracer"
 )
 
 // A timer is a timerfd or a POSIX timer that is set. It runs in the kernel while
@@ -55,8 +56,8 @@ var (
 )
 
 // find returns the number in a thread's file under /proc that a pattern picks, or -1.
-func find(t *thread, file string, pattern *regexp.Regexp) int {
-	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/%s", t.tid, file))
+func find(t *tracer.Thread, file string, pattern *regexp.Regexp) int {
+	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/%s", t.ID, file))
 	if match := pattern.FindSubmatch(text); match != nil {
 		number, _ := strconv.Atoi(string(match[1]))
 		return number
@@ -67,28 +68,28 @@ func find(t *thread, file string, pattern *regexp.Regexp) int {
 func (id timerID) fdinfo() string { return fmt.Sprint("fdinfo/", id.id) }
 
 // clock is -1 if there is no such timer, or if it counts CPU time.
-func (id timerID) clock(t *thread) int32 {
+func (id timerID) clock(t *tracer.Thread) int32 {
 	if id.call == unix.SYS_TIMERFD_SETTIME {
 		return int32(find(t, id.fdinfo(), clockLine))
 	}
 	return int32(find(t, "timers", regexp.MustCompile(fmt.Sprintf(`(?m)^ID: %d\n.*\n.*\nClockID: (\d+)`, id.id))))
 }
 
-func (n *node) setTimer(t *thread) {
-	a := t.arguments()
-	id := timerID{t.regs.Orig_rax, int32(a[0])}
+func (n *node) setTimer(t *tracer.Thread) {
+	a := t.Arguments()
+	id := timerID{t.Regs.Orig_rax, int32(a[0])}
 	var given slot
 	var loaded bool
 	var pid int
 	tm := timer{flags: a[1]}
-	n.aside(t, func() {
-		loaded, pid, tm.clock = n.load(t.tid, a[2], given[:]), find(t, "status", processLine), id.clock(t)
+	n.Aside(t, func() {
+		loaded, pid, tm.clock = n.load(t.ID, a[2], given[:]), find(t, "status", processLine), id.clock(t)
 	}, func() {
 		if id.call == unix.SYS_TIMER_SETTIME && tm.clock < 0 && unix.Access("/proc/self/timers", unix.F_OK) != nil {
 			n.fail(t, errors.New("its POSIX timers need a kernel with CONFIG_CHECKPOINT_RESTORE"))
 		}
 		if !loaded || !faked(tm.clock) {
-			t.resume()
+			t.Resume()
 			return
 		}
 		if n.processes[pid] == nil {
@@ -99,11 +100,11 @@ func (n *node) setTimer(t *thread) {
 	})
 }
 
-func (n *node) setOwnTimer(t *thread, p *process, id timerID, tm timer, given slot) {
+func (n *node) setOwnTimer(t *tracer.Thread, p *process, id timerID, tm timer, given slot) {
 	var validInterval, validDeadline bool
 	tm.interval, validInterval = timespec.parse(given[0])
 	tm.deadline, validDeadline = timespec.parse(given[1])
-	with, runs := t.arguments(), validInterval && validDeadline && tm.deadline != 0
+	with, runs := t.Arguments(), validInterval && validDeadline && tm.deadline != 0
 	if runs {
 		if tm.flags&unix.TIMER_ABSTIME == 0 { // No step moves a relative timer, whatever its clock.
 			tm.clock = unix.CLOCK_MONOTONIC
@@ -113,8 +114,8 @@ func (n *node) setOwnTimer(t *thread, p *process, id timerID, tm timer, given sl
 			with[2] = address
 		}
 	}
-	t.proceed(with, func() {
-		if t.errno() == 0 {
+	t.Proceed(with, func() {
+		if t.Errno() == 0 {
 			if delete(p.timers, id); runs {
 				p.timers[id] = tm
 			}
@@ -123,12 +124,12 @@ func (n *node) setOwnTimer(t *thread, p *process, id timerID, tm timer, given sl
 			n.sendToReset(t, p)
 		}
 		p.endTurn()
-		t.resume()
+		t.Resume()
 	})
 }
 
 // translate returns the address of the timer's setting in true time.
-func (n *node) translate(t *thread, tm *timer) (address uint64, ok bool) {
+func (n *node) translate(t *tracer.Thread, tm *timer) (address uint64, ok bool) {
 	tm.course = n.table.course(tm.clock)
 	first := tm.course.when(tm.deadline)
 	if tm.flags&unix.TIMER_ABSTIME == 0 {
@@ -143,18 +144,18 @@ func (n *node) resetTimers() {
 		if _, found := n.outdated(p); !found {
 			continue
 		}
-		// A thread that waits for a stalled disk is the last choice.
-		var chosen *thread
+		// A thread that waits for a stalled disk, or is held at a function, is the last choice.
+		var chosen *tracer.Thread
 		for _, tid := range procfs.Threads(pid) {
-			if status := procfs.Status(tid); n.threads[tid] != nil && status.Alive() {
-				if chosen = n.threads[tid]; !status.Stuck() {
+			if status := procfs.Status(tid); n.Threads[tid] != nil && status.Alive() {
+				if chosen = n.Threads[tid]; !status.Stuck() && !chosen.Held {
 					break
 				}
 			}
 		}
 		if chosen != nil {
 			n.sendToReset(chosen, p)
-			chosen.interrupt()
+			chosen.Interrupt()
 		}
 	}
 }
@@ -169,11 +170,11 @@ func (n *node) outdated(p *process) (timerID, bool) {
 }
 
 // sendToReset has the thread set an outdated timer, and come back for the next.
-func (n *node) sendToReset(t *thread, p *process) {
-	t.errands = append(t.errands, func() { p.inTurn(func() { n.resetTimer(t, p) }) })
+func (n *node) sendToReset(t *tracer.Thread, p *process) {
+	t.Errands = append(t.Errands, func() { p.inTurn(func() { n.resetTimer(t, p) }) })
 }
 
-func (n *node) resetTimer(t *thread, p *process) {
+func (n *node) resetTimer(t *tracer.Thread, p *process) {
 	for id, found := n.outdated(p); found; id, found = n.outdated(p) {
 		tm := p.timers[id]
 		if delete(p.timers, id); !tm.advance(t, id) {
@@ -182,23 +183,23 @@ func (n *node) resetTimer(t *thread, p *process) {
 		if address, ok := n.translate(t, &tm); ok {
 			p.timers[id] = tm
 			n.sendToReset(t, p)
-			t.call(id.call, arguments{uint64(id.id), tm.flags, address}, func(errno unix.Errno) {
+			t.Call(id.call, arguments{uint64(id.id), tm.flags, address}, func(errno unix.Errno) {
 				if errno != 0 { // The program has deleted the timer.
 					delete(p.timers, id)
 				}
 				p.endTurn()
-				t.resume()
+				t.Resume()
 			})
 			return
 		}
 	}
 	p.endTurn()
-	t.nextErrand()
+	t.NextErrand()
 }
 
 // advance moves the deadline past the firings that have been, and reports
 // whether the timer still runs.
-func (tm *timer) advance(t *thread, id timerID) bool {
+func (tm *timer) advance(t *tracer.Thread, id timerID) bool {
 	// Setting a timerfd drops a firing that has not been read, so that one must
 	// come again. The descriptor may also have been closed, and now be another's.
 	unread := id.call == unix.SYS_TIMERFD_SETTIME && find(t, id.fdinfo(), unreadLine) > 0

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/rift-harness/rift/internal/procfs"
+	"github.com/rift-harness/rift/nemesis/internal/tracer"
 )
 
 // A wait is a system call that ends at a deadline, if nothing ends it sooner.
@@ -29,18 +30,20 @@ type call struct {
 	arguments             arguments
 }
 
-func callOf(t *thread) call { return call{t.regs.Orig_rax, t.regs.Rip, t.regs.Rsp, t.arguments()} }
+func callOf(t *tracer.Thread) call {
+	return call{t.Regs.Orig_rax, t.Regs.Rip, t.Regs.Rsp, t.Arguments()}
+}
 
-func (n *node) beginWait(t *thread, r *rule) {
+func (n *node) beginWait(t *tracer.Thread, r *rule) {
 	if w := n.waits[t]; w != nil && !w.asleep {
 		n.sleep(t, w)
 		return
 	}
 	delete(n.waits, t)
-	a := t.arguments()
+	a := t.Arguments()
 	w := &wait{rule: r, call: callOf(t), clock: r.clock(a)}
 	if !faked(w.clock) {
-		t.resume()
+		t.Resume()
 		return
 	}
 	if r.action == waitFor {
@@ -55,15 +58,15 @@ func (n *node) beginWait(t *thread, r *rule) {
 		// An event loop comes here at every turn. Its timeout is right as it is, so
 		// it is spared the stop at the end of the call.
 		n.waits[t], w.asleep = w, true
-		t.resume()
+		t.Resume()
 		return
 	}
 	var given [1]pair
 	var loaded bool
-	n.aside(t, func() { loaded = n.load(t.tid, a[r.time], given[:]) }, func() {
+	n.Aside(t, func() { loaded = n.load(t.ID, a[r.time], given[:]) }, func() {
 		time, valid := r.format.parse(given[0])
 		if !loaded || !valid || time == 0 {
-			t.resume()
+			t.Resume()
 			return
 		}
 		w.deadline += time
@@ -72,7 +75,7 @@ func (n *node) beginWait(t *thread, r *rule) {
 }
 
 // sleep lets the call go on, with the true time at which its deadline is shown.
-func (n *node) sleep(t *thread, w *wait) {
+func (n *node) sleep(t *tracer.Thread, w *wait) {
 	w.course = n.table.course(w.clock)
 	time, with := w.course.when(w.deadline), w.arguments
 	if w.action == waitFor {
@@ -83,26 +86,26 @@ func (n *node) sleep(t *thread, w *wait) {
 	} else if address, ok := n.lend(t, slot{w.format.pair(time)}); ok {
 		with[w.time] = address
 	} else {
-		t.resume()
+		t.Resume()
 		return
 	}
 	n.waits[t], w.asleep = w, true
-	t.proceed(with, func() { n.endWait(t, w) })
+	t.Proceed(with, func() { n.endWait(t, w) })
 }
 
-func (n *node) endWait(t *thread, w *wait) {
+func (n *node) endWait(t *tracer.Thread, w *wait) {
 	repeated := n.repeatIfInterrupted(t, w)
 	// The calls that count down their own argument always do, and sleeps only when cut short.
 	if address := w.arguments[w.remainder]; w.remainder != 0 && address != 0 && (repeated || w.remainder == w.time) {
 		left := w.format.pair(max(0, w.deadline-n.table.now(w.clock)))
-		n.aside(t, func() { store(t.tid, address, left[:]...) }, t.resume)
+		n.Aside(t, func() { store(t.ID, address, left[:]...) }, t.Resume)
 		return
 	}
-	t.resume()
+	t.Resume()
 }
 
-// interrupted ends a wait that has no stop at its end.
-func (n *node) interrupted(t *thread) {
+// Interrupted ends a wait that has no stop at its end.
+func (n *node) Interrupted(t *tracer.Thread) {
 	if w := n.waits[t]; w != nil && w.asleep {
 		n.repeatIfInterrupted(t, w)
 	}
@@ -110,22 +113,22 @@ func (n *node) interrupted(t *thread) {
 
 // repeatIfInterrupted has an interrupted call come through the filter again,
 // unless a handler makes it fail. The kernel's own way would keep the old true time.
-func (n *node) repeatIfInterrupted(t *thread, w *wait) bool {
+func (n *node) repeatIfInterrupted(t *tracer.Thread, w *wait) bool {
 	delete(n.waits, t)
 	w.asleep = false
-	if errno := t.errno(); callOf(t) != w.call || (errno != restartFromCopy && errno != restartUnlessHandled && errno != unix.EINTR) {
+	if errno := t.Errno(); callOf(t) != w.call || (errno != tracer.RestartFromCopy && errno != tracer.RestartUnlessHandled && errno != unix.EINTR) {
 		return false
 	}
-	t.setErrno(restartUnlessHandled)
-	t.save()
+	t.SetErrno(tracer.RestartUnlessHandled)
+	t.Save()
 	if w.action == waitFor {
 		// It must not start afresh. If a handler runs, the thread's next call is
 		// another, at the latest the handler's return.
-		t.errands = append(t.errands, func() {
+		t.Errands = append(t.Errands, func() {
 			if callOf(t) == w.call {
 				n.waits[t] = w
 			}
-			t.nextErrand()
+			t.NextErrand()
 		})
 	}
 	return true
@@ -135,7 +138,7 @@ func (n *node) repeatIfInterrupted(t *thread, w *wait) bool {
 func (n *node) restartWaits() {
 	for t, w := range n.waits {
 		if w.asleep && w.course != n.table.course(w.clock) {
-			t.interrupt()
+			t.Interrupt()
 		}
 	}
 }
@@ -145,7 +148,7 @@ func (n *node) restartWaits() {
 // runtime sends itself too, it looks at the time again.
 func (n *node) wakeGoPrograms() {
 	var pids []int
-	n.do(func() { pids = slices.Collect(maps.Keys(n.goPrograms)) })
+	n.Do(func() { pids = slices.Collect(maps.Keys(n.goPrograms)) })
 	polling := fmt.Sprint(unix.SYS_EPOLL_PWAIT, " ")
 	for _, pid := range pids {
 		for _, tid := range procfs.Threads(pid) {

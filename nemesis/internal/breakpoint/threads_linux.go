@@ -1,0 +1,187 @@
+package breakpoint
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/rift-harness/rift/internal/procfs"
+	"github.com/rift-harness/rift/nemesis/internal/tracer"
+)
+
+// This file is what happens on the tracer's goroutine.
+
+// aside is the tracer's, for work that may fail. A process that Rift cannot
+// serve would crash or hang, so it is killed, and the run fails as Rift's.
+func (s *Set) aside(t *tracer.Thread, work func() error, then func()) {
+	var err error
+	s.tracer.Aside(t, func() { err = work() }, func() {
+		if err == nil {
+			then()
+		} else if !t.Killed() {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			s.err = cmp.Or(s.err, fmt.Errorf("set breakpoints in %s: %w", procfs.Status(t.ID).Name, err))
+			_ = unix.Kill(t.ID, unix.SIGKILL) // It may have been killed since.
+		}
+	})
+}
+
+// Arrived implements [tracer.TrapHandler].
+func (s *Set) Arrived(t *tracer.Thread, executed bool, then func()) {
+	status := procfs.Status(t.ID)
+	s.mu.Lock()
+	if p := s.processes[status.Process]; p != nil && !executed {
+		s.mu.Unlock()
+		s.threads[t] = p
+		p.threads++
+		then()
+		return
+	}
+	p := &process{id: status.Process, threads: 1}
+	s.threads[t], s.processes[p.id] = p, p
+	var inherited []region
+	if parent := s.processes[status.Parent]; parent != nil && !executed {
+		inherited = parent.regions
+	}
+	s.mu.Unlock()
+	s.aside(t, func() (err error) {
+		if p.memory, err = os.OpenFile(fmt.Sprintf("/proc/%d/mem", t.ID), os.O_RDWR, 0); err != nil {
+			return err
+		}
+		// A child has its parent's breakpoints, but for any that the parent got
+		// since the fork or had lifted just then.
+		var armed []*site
+		s.mu.Lock()
+		p.regions = inherited
+		for _, w := range s.watches {
+			armed = slices.AppendSeq(armed, maps.Keys(w.names))
+		}
+		s.mu.Unlock()
+		if err := s.scan(p, t.ID); err != nil {
+			return err
+		}
+		return s.update(p, armed)
+	}, then)
+}
+
+// Ended implements [tracer.TrapHandler].
+func (s *Set) Ended(t *tracer.Thread) {
+	p := s.threads[t]
+	delete(s.threads, t)
+	if p.threads--; p.threads > 0 {
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.processes[p.id] == p {
+		delete(s.processes, p.id)
+	}
+	if len(p.regions) > 0 { // Otherwise it may be being opened, and is left to the garbage collector.
+		p.memory.Close()
+	}
+}
+
+// Trapped implements [tracer.TrapHandler].
+func (s *Set) Trapped(t *tracer.Thread, address uint64) bool {
+	s.mu.Lock()
+	p := s.threads[t]
+	at := p.siteAt(address)
+	if at == nil {
+		s.mu.Unlock()
+		return false
+	}
+	at.see()
+	holders := s.count(t, at)
+	s.mu.Unlock()
+
+	t.Regs.SetPC(address)
+	pass := func() { s.pass(t, p, at) }
+	if t.Held = len(holders) > 0; !t.Held && !at.loader {
+		pass()
+		return true
+	}
+	began := time.Now()
+	s.aside(t, func() error {
+		for _, w := range holders {
+			w.wait(began)
+		}
+		if at.loader {
+			return s.scan(p, t.ID)
+		}
+		return nil
+	}, pass)
+	return true
+}
+
+// count counts a call, and returns the watches that hold it. The lock is held.
+func (s *Set) count(t *tracer.Thread, at *site) (holders []*watch) {
+	for _, w := range s.watches {
+		name := w.names[at]
+		if name == "" || w.spent() || !t.Enters(at.code) {
+			continue
+		}
+		if w.calls++; w.calls >= w.Count {
+			holders, w.held, w.first = append(holders, w), w.held+1, cmp.Or(w.first, name)
+			if w.met != nil {
+				w.met(name)
+			}
+		}
+	}
+	return holders
+}
+
+func (w *watch) wait(began time.Time) {
+	var over <-chan time.Time
+	if w.By > 0 {
+		over = time.After(w.By - time.Since(began))
+	}
+	select {
+	case <-over:
+	case <-w.removed:
+	}
+}
+
+// pass gets a thread past a breakpoint, which it has been set back to.
+func (s *Set) pass(t *tracer.Thread, p *process, at *site) {
+	t.Held = false
+	address, passed := t.Regs.PC(), false
+	s.mu.Lock()
+	wanted, others := s.wanted(at), len(s.processes) > 1
+	s.mu.Unlock()
+	if !wanted && others { // A parent would hand it down to each new child.
+		s.updateAll([]*site{at})
+	}
+	regs := t.Regs // The thread's own belong to this goroutine.
+	s.aside(t, func() error {
+		if wanted {
+			if passed = tracer.Emulate(t.ID, &regs, at.code); passed {
+				return nil
+			}
+		}
+		err := p.lift(address, at)
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		wanted = s.wanted(at) // A new watch may have set it just before it was lifted.
+		return err
+	}, func() {
+		t.Regs = regs
+		if t.Save(); passed || !wanted {
+			t.Resume()
+			return
+		}
+		t.Step(func(trapped bool, resume func()) {
+			if trapped { // Another thread has put it back.
+				t.Regs.SetPC(address)
+				s.pass(t, p, at)
+			} else {
+				s.aside(t, func() error { return s.update(p, []*site{at}) }, resume)
+			}
+		})
+	})
+}
