@@ -149,7 +149,7 @@ func (w *watch) wait(began time.Time) {
 
 // pass gets a thread past a breakpoint, which it has been set back to.
 func (s *Set) pass(t *tracer.Thread, p *process, at *site) {
-	t.Held = false
+	t.LetGo()
 	address, passed := t.Regs.PC(), false
 	s.mu.Lock()
 	wanted, others := s.wanted(at), len(s.processes) > 1

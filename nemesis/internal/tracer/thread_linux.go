@@ -5,6 +5,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/rift-harness/rift/internal/procfs"
 )
 
 // A Thread is one that is traced. Its methods are for the tracer's jobs, and all
@@ -15,12 +17,13 @@ import (
 type Thread struct {
 	ID   int
 	Regs unix.PtraceRegs // at its latest stop
-	Held bool            // at a breakpoint, for as long as a fault likes
+	Held bool            // at a breakpoint, for as long as a fault likes; LetGo ends that
 	// Errands are called before its next system call. Each ends in Call or NextErrand.
 	Errands []func()
 
-	inCall bool // its next stop at a system call is at the end of one
-	paused bool
+	inCall  bool // its next stop at a system call is at the end of one
+	paused  bool
+	pausing bool // it was sent SIGSTOP while it was held, and is on its way to that stop
 	// ownMask is the signals that it had blocked, while the tracer has it block more.
 	ownMask *uint64
 	atExit  func()                            // at the end of the present call; it ends in Resume
@@ -35,6 +38,13 @@ func (t *Thread) Interrupt() { _ = unix.PtraceInterrupt(t.ID) }
 
 // Resume lets the thread run on.
 func (t *Thread) Resume() { t.deliver(0) }
+
+// LetGo says that the thread is no longer held.
+func (t *Thread) LetGo() {
+	if t.Held {
+		t.Held, t.pausing = false, procfs.Status(t.ID).Stopping()
+	}
+}
 
 // Killed reports whether the thread has been killed since it stopped.
 func (t *Thread) Killed() bool {

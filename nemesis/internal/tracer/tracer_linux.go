@@ -163,8 +163,11 @@ func (tr *Tracer) Notice(tid int, status unix.WaitStatus) {
 // on. Of a traced thread the kernel cannot tell, since it shows that as stopped
 // whenever the tracer has it.
 func (tr *Tracer) Paused(pid int) (paused bool) {
-	tr.Do(func() { paused = tr.Threads[pid] != nil && tr.Threads[pid].paused })
-	return paused || procfs.Status(pid).Stopping()
+	tr.Do(func() {
+		t, status := tr.Threads[pid], procfs.Status(pid)
+		paused = t != nil && (t.paused || t.pausing || ((t.Held || status.Stuck()) && status.Stopping()))
+	})
+	return paused
 }
 
 func (tr *Tracer) forget(tid int) {
@@ -195,7 +198,8 @@ func (tr *Tracer) stopped(tid, event int, signal unix.Signal) {
 		return // It has been killed.
 	}
 	t.paused = event == unix.PTRACE_EVENT_STOP && signal != unix.SIGTRAP
-	if event != 0 && event != unix.PTRACE_EVENT_STOP { // All other events come in the middle of a call.
+	t.pausing = t.pausing && event != unix.PTRACE_EVENT_STOP // SIGCONT brings that event too.
+	if event != 0 && event != unix.PTRACE_EVENT_STOP {       // All other events come in the middle of a call.
 		t.inCall = true
 	}
 	if known {
