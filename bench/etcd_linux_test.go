@@ -26,7 +26,6 @@ import (
 	"github.com/rift-harness/rift/internal/sandbox"
 	"github.com/rift-harness/rift/internal/scenario"
 	"github.com/rift-harness/rift/internal/testenv"
-	"github.com/rift-harness/rift/workloads"
 )
 
 // Each turn has a new cluster, and counts the answers after the warm-up.
@@ -113,7 +112,7 @@ func (r *run) throughput() float64 {
 }
 
 func bareThroughput(b *testing.B, v *scenario.Variant) float64 {
-	c, err := sandbox.Runtime{}.Create(b.Context(), cluster.Spec{Nodes: v.Cluster.Nodes, Programs: []cluster.Program{v.Program()}})
+	c, err := sandbox.Runtime{}.Create(b.Context(), cluster.Spec{Nodes: v.Cluster.Nodes, Hosts: cluster.Alike(v.Cluster.Nodes, v.Program())})
 	check(b, err)
 	defer func() { check(b, c.Close()) }()
 	endpoints, settings := startMembers(b, c, v), v.Settings()
@@ -147,12 +146,9 @@ func bareThroughput(b *testing.B, v *scenario.Variant) float64 {
 
 // startMembers returns the addresses for clients.
 func startMembers(b *testing.B, c cluster.Cluster, v *scenario.Variant) (endpoints []string) {
-	var members []workloads.Member
-	for i, name := range v.Cluster.Nodes {
-		members = append(members, workloads.Member{Name: name, Index: i + 1, Address: c.Address(name).String()})
-	}
-	for i, name := range v.Cluster.Nodes {
-		node := v.Store.Node(members, i, c.DataDir(name), v.Params)
+	for _, node := range v.Store.Nodes(v.Cluster.Topology, func(node string) string { return c.Address(node).String() }, v.Params) {
+		name := node.Name
+		node.DataDir = c.DataDir(name)
 		process, err := v.Store.Process(node)
 		check(b, err)
 		process.Program = v.Program()

@@ -38,6 +38,9 @@ func (a *Run) BlindSpots() []Finding {
 	blind := a.FrozenStatus()
 	whole := a.Load
 	for node, name := range a.Nodes {
+		if !a.IsMember(name) {
+			continue
+		}
 		times := []time.Duration{whole.From, whole.To}
 		for _, g := range a.Groups {
 			for _, s := range g.During(node, whole) {

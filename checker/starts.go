@@ -49,6 +49,9 @@ type start struct {
 // takesPart returns when a node first leads, stands, names a leader or changes
 // its term after some time. A status page alone may be up while a log is replayed.
 func (t *Timeline) takesPart(node int, after time.Duration) time.Duration {
+	if !t.IsMember(t.Nodes[node]) { // It has neither a status nor clients.
+		return after
+	}
 	first := Forever
 	for _, g := range t.Groups {
 		samples := g.During(node, Interval{after, after + t.StartTimeout})

@@ -63,6 +63,7 @@ func NewTimeline(s Setup, events []trace.Event, samples []trace.Sample, h *histo
 	t.findFaults()
 	t.findGroups()
 	t.findHealth(t.startedAt(h))
+	t.findLostSupport()
 	leaders := trace.NewLeaders(t.Nodes)
 	for _, sample := range samples {
 		if won, _ := leaders.Observe(sample); won {

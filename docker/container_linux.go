@@ -1,6 +1,7 @@
 package docker
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -8,6 +9,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/docker/docker/api/types/container"
@@ -21,10 +23,11 @@ import (
 
 // Paths inside a container.
 const (
-	dataDir    = "/data"
-	selfPath   = "/.rift/rift"
-	libraryDir = "/.rift/lib"
-	socketPath = "/.rift/line"
+	dataDir       = "/data"
+	unusedDataDir = "/.rift/data" // for a service that has no volume
+	selfPath      = "/.rift/rift"
+	libraryDir    = "/.rift/lib"
+	socketPath    = "/.rift/line"
 )
 
 const role = "container"
@@ -47,23 +50,19 @@ func runHost(args []string) error {
 	if err != nil {
 		return err
 	}
-	address, name := args[0], args[1]
-	if name == trace.Clients {
+	if args[0] == trace.Clients {
 		agent.ServeAgent(conn)
 		return nil
 	}
-	// Docker writes this only for a container that it connects.
-	if err := os.WriteFile("/etc/hosts", fmt.Appendf(nil, "127.0.0.1 localhost\n::1 localhost\n%s %s\n", address, name), 0o644); err != nil {
-		return err
-	}
-	return agent.ServeKeeper(conn, name, dataDir)
+	linkEtc()
+	return agent.ServeKeeper(conn, args[0], args[1:])
 }
 
 // start runs a host's container for one of the programs, and waits for the
 // keeper or agent in it to connect.
-func (r *run) start(ctx context.Context, host string, program int) (*agent.Peer, error) {
-	name := r.containerName(host, program)
-	socket, err := filepath.Abs(filepath.Join(socketDir(r.name), name))
+func (r *run) start(ctx context.Context, n *node, program int) (*agent.Peer, error) {
+	name := r.containerName(n.name, program)
+	socket, err := filepath.Abs(filepath.Join(socketDir(r.name), fmt.Sprint(slices.Index(r.spec.Nodes, n.name), ".", program, ".sock")))
 	if err != nil {
 		return nil, err
 	}
@@ -73,8 +72,7 @@ func (r *run) start(ctx context.Context, host string, program int) (*agent.Peer,
 	}
 	defer listener.Close()
 
-	config, hostConfig := r.configure(host, program, socket)
-	if _, err := r.api.ContainerCreate(ctx, config, hostConfig, nil, nil, name); err != nil {
+	if err := r.createContainer(ctx, n, program, socket); err != nil {
 		return nil, fmt.Errorf("create container %s: %w", name, err)
 	}
 	if err := r.api.ContainerStart(ctx, name, container.StartOptions{}); err != nil {
@@ -117,45 +115,60 @@ func (r *run) containerName(host string, program int) string {
 	if program == 0 {
 		return r.name + "-" + host
 	}
-	return fmt.Sprintf("%s-%s-%d", r.name, host, program+1)
+	return fmt.Sprintf("%s-%d.%s", r.name, program+1, host)
 }
 
-func (r *run) configure(host string, program int, socket string) (*container.Config, *container.HostConfig) {
-	bind := func(source, target string) mount.Mount {
-		return mount.Mount{Type: mount.TypeBind, Source: source, Target: target, ReadOnly: true}
+func (r *run) createContainer(ctx context.Context, n *node, program int, socket string) error {
+	// Docker fills a new volume from the image, and fails if two containers have it do so at once.
+	if slices.ContainsFunc(n.mounts, func(m mount.Mount) bool { return m.Type == mount.TypeVolume }) {
+		r.creating.Lock()
+		defer r.creating.Unlock()
 	}
+	config, hostConfig := r.configure(n, program, socket)
+	_, err := r.api.ContainerCreate(ctx, &config, &hostConfig, nil, nil, r.containerName(n.name, program))
+	return err
+}
+
+// keeperCapabilities are those of Docker's defaults that a keeper cannot do without.
+var keeperCapabilities = []string{"CHOWN", "DAC_OVERRIDE", "FOWNER", "KILL", "SETGID", "SETUID"}
+
+// configure starts from what the node's service says, if it has one.
+func (r *run) configure(n *node, program int, socket string) (container.Config, container.HostConfig) {
 	// This binary brings its own loader and libraries, whatever the image has.
-	command := []string{selfPath, agent.Address(r.spec, host).String(), host}
-	mounts := []mount.Mount{bind(r.self.path, selfPath), bind(socket, socketPath)}
+	command := append([]string{selfPath, n.name}, n.dataDirs...)
+	mounts := append(slices.Clone(n.mounts), bind(r.self.path, selfPath), bind(socket, socketPath))
 	for _, library := range r.self.libraries {
 		mounts = append(mounts, bind(library, path.Join(libraryDir, path.Base(library))))
 	}
 	if r.self.loader != "" {
 		command = append([]string{path.Join(libraryDir, path.Base(r.self.loader)), "--library-path", libraryDir}, command...)
 	}
+	for i, dir := range n.dataDirs {
+		mounts = append(mounts, r.dataVolume(fmt.Sprintf("%s-%d.%s", r.name, i+1, n.name), dir))
+	}
 
-	config := &container.Config{
-		Image: r.images[program].name, Entrypoint: command, User: "0", Labels: r.labels,
-		Env:         []string{agent.RoleVariable + "=" + role},
-		Healthcheck: &container.HealthConfig{Test: []string{"NONE"}},
+	config, hostConfig := n.service.Config, n.service.HostConfig
+	config.Image, config.Entrypoint, config.Cmd, config.User, config.Labels = n.images[program].name, command, nil, "0", r.labels
+	config.Env = append(slices.Clone(config.Env), agent.RoleVariable+"="+role)
+	if n.Service != nil && slices.ContainsFunc(slices.Concat(config.Env, n.images[program].config.Env), func(v string) bool { return strings.HasPrefix(v, "HOME=") }) {
+		config.Env = append(config.Env, agent.HomeVariable+"=1")
 	}
-	hostConfig := &container.HostConfig{
-		Mounts: mounts, Init: new(false), UsernsMode: "host",
-		SecurityOpt: []string{"label=disable"}, // SELinux would deny the mounts
-	}
+	config.Healthcheck = &container.HealthConfig{Test: []string{"NONE"}}
+	hostConfig.Mounts, hostConfig.Init, hostConfig.UsernsMode, hostConfig.GroupAdd = mounts, new(false), "host", nil
+	hostConfig.SecurityOpt = append(slices.Clone(hostConfig.SecurityOpt), "label=disable") // SELinux would deny the mounts.
 	if program == 0 {
-		config.Hostname = host
+		config.Hostname = cmp.Or(config.Hostname, n.name)
 		config.NetworkDisabled, hostConfig.NetworkMode = true, network.NetworkNone
 	} else { // A node's further programs share the network of its first.
-		hostConfig.NetworkMode = container.NetworkMode("container:" + r.containerName(host, 0))
+		config.Hostname, hostConfig.Sysctls = "", nil
+		hostConfig.NetworkMode = container.NetworkMode("container:" + r.containerName(n.name, 0))
 	}
-	if host != trace.Clients {
-		hostConfig.Mounts = append(hostConfig.Mounts, r.dataVolume(host))
-		for _, path := range r.spec.Mounts {
-			hostConfig.Mounts = append(hostConfig.Mounts, bind(path, path))
+	if n.name != trace.Clients {
+		if hostConfig.CapAdd = slices.Clone(hostConfig.CapAdd); len(hostConfig.CapDrop) > 0 {
+			hostConfig.CapAdd = append(hostConfig.CapAdd, keeperCapabilities...)
 		}
 		if r.spec.Clocks || r.spec.Functions || r.spec.Watched() { // the keeper reads the memory of a store, which may change its user
-			hostConfig.CapAdd = []string{"SYS_PTRACE"}
+			hostConfig.CapAdd = append(hostConfig.CapAdd, "SYS_PTRACE")
 		}
 		return config, hostConfig
 	}
@@ -167,12 +180,12 @@ func (r *run) configure(host string, program int, socket string) (*container.Con
 	return config, hostConfig
 }
 
-func (r *run) dataVolume(node string) mount.Mount {
+func (r *run) dataVolume(name, dir string) mount.Mount {
 	options := &mount.VolumeOptions{NoCopy: true, Labels: r.labels}
 	if !r.spec.OnDisk {
 		options.DriverConfig = &mount.Driver{Name: "local", Options: map[string]string{"type": "tmpfs", "device": "tmpfs", "o": "mode=700"}}
 	}
-	return mount.Mount{Type: mount.TypeVolume, Source: r.name + "-" + node, Target: dataDir, VolumeOptions: options}
+	return mount.Mount{Type: mount.TypeVolume, Source: name, Target: dir, VolumeOptions: options}
 }
 
 func (r *run) logTail(ctx context.Context, name string) string {

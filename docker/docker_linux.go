@@ -17,7 +17,9 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/docker/docker/client"
@@ -71,7 +73,7 @@ func (Runtime) Create(ctx context.Context, spec cluster.Spec) (cluster.Cluster, 
 	if err != nil {
 		return nil, err
 	}
-	r := &run{api: api, spec: spec, name: "rift-" + strings.ToLower(rand.Text()[:8])}
+	r := &run{api: api, spec: spec, images: map[string]nodeImage{}, name: "rift-" + strings.ToLower(rand.Text()[:8])}
 	parts := &agent.Parts{Runtime: Name, Spec: spec, Nodes: map[string]*agent.Node{}, Remove: r.remove}
 	var c cluster.Cluster
 	if err = r.create(ctx, parts); err == nil {
@@ -85,53 +87,66 @@ func (Runtime) Create(ctx context.Context, spec cluster.Spec) (cluster.Cluster, 
 
 var runName = regexp.MustCompile(`^rift-[a-z2-7]{8}$`)
 
-// socketDir holds the sockets that a run's containers call as they start.
+// socketDir holds the sockets that a run's containers call as they start, and the
+// files that Rift mounts in them.
 func socketDir(run string) string { return filepath.Join(os.TempDir(), run) }
 
 // A run is what one cluster has in Docker. All of it carries the run's labels.
 type run struct {
-	api    *client.Client
-	spec   cluster.Spec
-	name   string
-	labels map[string]string
-	self   executable
-	images []nodeImage // one for each program
+	api      *client.Client
+	spec     cluster.Spec
+	name     string
+	labels   map[string]string
+	self     executable
+	images   map[string]nodeImage // by what each is made from
+	creating sync.Mutex           // held to create a container that shares a volume
 }
 
 func (r *run) create(ctx context.Context, parts *agent.Parts) (err error) {
 	if r.self, err = inspectSelf(); err != nil {
 		return err
 	}
-	for _, p := range r.spec.Programs {
-		image, err := r.image(ctx, p)
-		if err != nil {
-			return err
-		}
-		r.images = append(r.images, image)
-	}
 	r.labels = map[string]string{runLabel: r.name, ownerLabel: string(ownerOf(os.Getpid()))}
 	if err := os.Mkdir(socketDir(r.name), 0o700); err != nil {
 		return err
 	}
-	defer os.RemoveAll(socketDir(r.name))
+	var nodes []*node
+	for _, name := range r.spec.Nodes {
+		n, err := r.plan(ctx, name)
+		if err != nil {
+			return err
+		}
+		nodes = append(nodes, n)
+	}
+	// Docker mounts a container's files again to copy from it, so a job needs them still.
+	if !slices.ContainsFunc(nodes, func(n *node) bool { return len(n.service.Prepared) > 0 }) {
+		defer os.RemoveAll(socketDir(r.name))
+	}
 
 	uninterrupted, cancel := context.WithTimeout(context.WithoutCancel(ctx), apiTimeout)
 	defer cancel()
 	var group errgroup.Group
 	group.Go(func() (err error) {
-		parts.Agent, err = r.start(uninterrupted, trace.Clients, 0)
+		parts.Agent, err = r.start(uninterrupted, &node{name: trace.Clients, images: nodes[0].images}, 0)
 		return err
 	})
-	for _, name := range r.spec.Nodes {
-		node := &agent.Node{DataDir: dataDir}
-		parts.Nodes[name] = node
+	for _, n := range nodes {
+		made := &agent.Node{DataDirs: n.dataDirs}
+		parts.Nodes[n.name] = made
+		group.Go(func() (err error) {
+			made.Seed, err = r.seed(uninterrupted, n)
+			return err
+		})
 		group.Go(func() error {
-			for i, p := range r.spec.Programs {
-				keeper, err := r.start(uninterrupted, name, i)
+			for i := range n.Programs {
+				slot, err := n.slot(i)
+				if err == nil {
+					slot.Keeper, err = r.start(uninterrupted, n, i)
+				}
 				if err != nil {
 					return err
 				}
-				node.Slots = append(node.Slots, agent.Slot{Program: p, Keeper: keeper, Command: r.images[i].command})
+				made.Slots = append(made.Slots, slot)
 			}
 			return nil
 		})

@@ -2,7 +2,6 @@ package docker
 
 import (
 	"archive/tar"
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
@@ -22,6 +21,8 @@ import (
 
 	"github.com/containerd/errdefs"
 	"github.com/docker/docker/api/types/image"
+	"github.com/docker/docker/api/types/mount"
+	dockerspec "github.com/moby/docker-image-spec/specs-go/v1"
 
 	"github.com/rift-harness/rift/internal/cluster"
 )
@@ -30,91 +31,67 @@ import (
 // their files.
 const imageRepository = "rift-node"
 
-// A nodeImage is an image, and the program's command inside it.
+// A nodeImage is an image, and what it says of how to run it.
 type nodeImage struct {
-	name    string
-	command []string
+	name   string
+	config dockerspec.DockerOCIImageConfig
+	mounts []mount.Mount // of this machine's files, without which its program would not run
 }
 
 // building lets clusters that start together share one build.
 var building sync.Mutex
 
-func (r *run) image(ctx context.Context, p cluster.Program) (nodeImage, error) {
+func (r *run) image(ctx context.Context, n *node, p cluster.Program) (_ nodeImage, err error) {
 	building.Lock()
 	defer building.Unlock()
-	if p.Image != "" {
-		return r.namedImage(ctx, p)
+	key := fmt.Sprintf("%q", [][]string{{p.Binary, p.Image}, n.Tools, n.Named, n.service.Build})
+	switch _, known := r.images[key]; {
+	case known:
+	case n.service.Build != nil && p.Image == n.service.Config.Image:
+		r.images[key], err = r.build(ctx, n.service.Build)
+	case p.Image != "":
+		r.images[key], err = r.namedImage(ctx, p.Image)
+	default:
+		r.images[key], err = r.imageOf(ctx, append([]string{p.Binary}, n.Tools...), n.Named)
 	}
-	exe, err := inspect(p.Binary)
-	if err != nil {
-		return nodeImage{}, err
-	}
-	for _, path := range r.spec.Tools {
-		if r.mounted(path) && isScript(path) { // Its interpreter must be mounted too.
+	return r.images[key], err
+}
+
+// imageOf makes an image of programs of this machine, unless there is one.
+func (r *run) imageOf(ctx context.Context, programs, named []string) (nodeImage, error) {
+	exe := executable{path: programs[0]}
+	for _, path := range programs {
+		if exe.libraries = append(exe.libraries, path); interpreter(path) != "" {
 			continue
 		}
-		tool, err := inspect(path)
+		own, err := inspect(path)
 		if err != nil {
 			return nodeImage{}, err
 		}
-		exe.loader, exe.libraries = cmp.Or(exe.loader, tool.loader), slices.Concat(exe.libraries, tool.libraries, []string{path})
+		exe.loader, exe.libraries = cmp.Or(exe.loader, own.loader), append(exe.libraries, own.libraries...)
+	}
+	made := nodeImage{mounts: machineMounts(programs, named)}
+	// What a mount would hide is left out, which spares hashing a server's libraries.
+	exe.hidden = func(file string) bool {
+		return slices.ContainsFunc(made.mounts, func(m mount.Mount) bool { return within(file, m.Target) })
 	}
 	hash := sha256.New()
 	if err := exe.archive(hash); err != nil {
 		return nodeImage{}, err
 	}
-	built := nodeImage{fmt.Sprintf("%s:%x", imageRepository, hash.Sum(nil)[:8]), []string{exe.path}}
-	if _, err := r.api.ImageInspect(ctx, built.name); !errdefs.IsNotFound(err) {
-		return built, err
+	made.name = fmt.Sprintf("%s:%x", imageRepository, hash.Sum(nil)[:8])
+	if _, err := r.api.ImageInspect(ctx, made.name); !errdefs.IsNotFound(err) {
+		return made, err
 	}
 	source, sink := io.Pipe()
 	defer source.Close()
 	go func() { sink.CloseWithError(exe.archive(sink)) }()
-	err = awaitProgress(r.api.ImageImport(ctx, image.ImportSource{Source: source, SourceName: "-"}, built.name,
+	err := awaitProgress(r.api.ImageImport(ctx, image.ImportSource{Source: source, SourceName: "-"}, made.name,
 		image.ImportOptions{Changes: []string{"LABEL " + imageLabel + "=" + url.QueryEscape(exe.path)}}))
 	if err != nil {
-		return built, fmt.Errorf("build an image of %s: %w", p.Binary, err)
+		return made, fmt.Errorf("build an image of %s: %w", exe.path, err)
 	}
-	return built, nil
-}
-
-// mounted reports whether a node sees a file of this machine through a mount.
-func (r *run) mounted(file string) bool {
-	return slices.ContainsFunc(r.spec.Mounts, func(mount string) bool { return strings.HasPrefix(file+"/", filepath.Clean(mount)+"/") })
-}
-
-func isScript(path string) bool {
-	text, _ := os.ReadFile(path) // Whoever reads it next reports the error.
-	return bytes.HasPrefix(text, []byte("#!"))
-}
-
-// namedImage pulls the program's image if it is missing.
-func (r *run) namedImage(ctx context.Context, p cluster.Program) (nodeImage, error) {
-	info, err := r.api.ImageInspect(ctx, p.Image)
-	if errdefs.IsNotFound(err) {
-		if err = awaitProgress(r.api.ImagePull(ctx, p.Image, image.PullOptions{})); err == nil {
-			info, err = r.api.ImageInspect(ctx, p.Image)
-		}
-	}
-	if err != nil {
-		return nodeImage{}, fmt.Errorf("get the image %s: %w", p.Image, err)
-	}
-	var command []string
-	switch {
-	case p.Binary != "":
-		command = []string{p.Binary}
-	case info.Config != nil && len(info.Config.Entrypoint) > 0:
-		command = info.Config.Entrypoint
-	case info.Config != nil && len(info.Config.Cmd) > 0:
-		command = info.Config.Cmd
-	default:
-		return nodeImage{}, fmt.Errorf("the image %s has no entry point: name the program in it with `binary`", p.Image)
-	}
-	// As in `docker run`, ./server counts from the image's working directory.
-	if info.Config != nil && strings.Index(command[0], "/") > 0 {
-		command[0] = filepath.Join("/", info.Config.WorkingDir, command[0])
-	}
-	return nodeImage{info.ID, command}, nil
+	return made, nil
 }
 
 // awaitProgress reads the daemon's progress messages to their end, which is where it
@@ -139,8 +116,9 @@ func awaitProgress(progress io.ReadCloser, err error) error {
 // An executable is a program of this machine and the files it needs to start.
 type executable struct {
 	path      string
-	loader    string   // empty for a static program
-	libraries []string // the loader included
+	loader    string                 // empty for a static program
+	libraries []string               // the loader included
+	hidden    func(file string) bool // if set, the files that an archive leaves out
 }
 
 var inspectSelf = sync.OnceValues(func() (executable, error) {
@@ -158,7 +136,7 @@ func inspect(path string) (executable, error) {
 	exe := executable{path: path}
 	file, err := elf.Open(path)
 	if err != nil {
-		return exe, fmt.Errorf("build an image of %s, which must be a compiled program (for a script, give an `image`): %w", path, err)
+		return exe, fmt.Errorf("build an image of %s, which must be a compiled program or a script that starts with #!: %w", path, err)
 	}
 	defer file.Close()
 	i := slices.IndexFunc(file.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP })
@@ -170,7 +148,11 @@ func inspect(path string) (executable, error) {
 		return exe, err
 	}
 	exe.loader = strings.TrimRight(string(name), "\x00")
-	list := exec.Command(exe.loader, "--list", path)
+	resolved, err := filepath.EvalSymlinks(path) // Libraries may be named from where the file really is.
+	if err != nil {
+		return exe, err
+	}
+	list := exec.Command(exe.loader, "--list", resolved)
 	list.Env = []string{} // a node gets none of the user's, LD_LIBRARY_PATH included
 	listing, err := list.CombinedOutput()
 	if err != nil {
@@ -198,7 +180,9 @@ func (exe executable) archive(w io.Writer) error {
 		return err
 	}
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(files))) {
-		if err := addFile(t, name); err != nil {
+		if exe.hidden != nil && exe.hidden(name) {
+			continue
+		} else if err := addFile(t, name); err != nil {
 			return err
 		}
 	}
@@ -211,6 +195,10 @@ func addFile(t *tar.Writer, name string) error {
 		return err
 	}
 	defer file.Close()
+	// A JVM finds its libraries from where its file really is, which a mount shows.
+	if resolved, _ := filepath.EvalSymlinks(name); filepath.Base(resolved) == "java" && resolved != name {
+		return t.WriteHeader(&tar.Header{Name: name[1:], Typeflag: tar.TypeSymlink, Linkname: resolved})
+	}
 	info, err := file.Stat()
 	if err != nil {
 		return err

@@ -121,7 +121,7 @@ func TestImageFollowsItsBinary(t *testing.T) {
 	api := testenv.Docker(t, binary)
 	create := func(contents []byte) error {
 		check(t, os.WriteFile(binary, contents, 0o700))
-		c, err := docker.Runtime{}.Create(t.Context(), cluster.Spec{Programs: []cluster.Program{{Binary: binary}}})
+		c, err := docker.Runtime{}.Create(t.Context(), cluster.Spec{Nodes: []string{"n1"}, Hosts: cluster.Alike([]string{"n1"}, cluster.Program{Binary: binary})})
 		if err != nil {
 			return err
 		}

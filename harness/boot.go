@@ -25,32 +25,21 @@ const bootPause = 50 * time.Millisecond
 // all agree on a leader.
 func (d *deployment) boot(ctx context.Context, background *sync.WaitGroup) error {
 	v := d.variant
-	if err := d.onEveryNode((*node).StartIfEnded); err != nil {
-		return err
-	}
-	if err := d.startProbe(ctx, background); err != nil {
-		return err
-	}
-
-	patience := v.Cluster.StartTimeout
-	patient, cancel := context.WithTimeout(ctx, patience)
+	patient, cancel := context.WithTimeout(ctx, v.Cluster.StartTimeout)
 	defer cancel()
-	late := func(err error, n *node, what string, keys ...string) error {
-		if err == nil {
-			return nil
-		}
-		return v.Store.ErrorAt(fmt.Errorf("%s %s within %v (start_timeout): %w%s", n.name, what, patience, err, n.lastLines()), keys...)
+	if err := d.startInOrder(patient); err != nil {
+		return cmp.Or(context.Cause(ctx), err)
+	} else if err := d.startProbe(ctx, background); err != nil {
+		return err
 	}
-	err := d.onEveryNode(func(n *node) error {
-		return late(retry.Until(patient, bootPause, func() error { return n.tryReady(patient) }), n, "was not ready", "ready")
-	})
+	err := d.onEveryNode(func(n *node) error { return n.late(n.awaitReady(patient), "was not ready", n.config.Under("ready")...) })
 	if first := d.nodes[0]; err == nil && v.Store.Init != nil {
-		err = late(retry.Until(patient, bootPause, func() error {
+		err = first.late(retry.Until(patient, bootPause, func() error {
 			return d.carrier(system.InitAction, first.name, 0).Administer(patient, system.InitAction, first.name)
-		}), first, "did not complete the init step", "init")
+		}), "did not complete the init step", "init")
 	}
 	if err == nil {
-		err = d.onEveryNode(func(n *node) error { return late(n.awaitFirstRead(patient), n, "did not serve", "client") })
+		err = d.onEveryNode(func(n *node) error { return n.late(n.awaitFirstRead(patient), "did not serve", "client") })
 	}
 	if err == nil {
 		err = d.monitor.awaitAgreement(patient)
@@ -70,12 +59,22 @@ func (d *deployment) boot(ctx context.Context, background *sync.WaitGroup) error
 	return cmp.Or(context.Cause(ctx), err)
 }
 
+// late explains an error of a node that is starting, if there is one.
+func (n *node) late(err error, what string, keys ...string) error {
+	if err == nil {
+		return nil
+	}
+	v := n.d.variant
+	return v.Store.ErrorAt(fmt.Errorf("%s %s within %v (start_timeout): %w%s", n.name, what, v.Cluster.StartTimeout, err, n.lastLines()), keys...)
+}
+
 func (d *deployment) startProbe(ctx context.Context, background *sync.WaitGroup) error {
 	s := d.variant.Store
 	if s.Status == nil {
 		return nil
 	}
-	for _, n := range d.nodes {
+	for _, name := range d.variant.Cluster.Members() {
+		n := d.node(name)
 		target, err := n.probeTarget()
 		if err != nil {
 			return err
@@ -116,9 +115,13 @@ func (n *node) probeTarget() (probe.Target, error) {
 	}}, err
 }
 
+func (n *node) awaitReady(ctx context.Context) error {
+	return retry.Until(ctx, bootPause, func() error { return n.tryReady(ctx) })
+}
+
 // tryReady returns why the node does not meet the system's `ready`, if it does not.
 func (n *node) tryReady(ctx context.Context) error {
-	s := n.d.variant.Store
+	s := n.config
 	switch {
 	case s.Ready == nil, n.process.Load().saidReady.Load():
 		return nil
@@ -128,7 +131,7 @@ func (n *node) tryReady(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, n.d.variant.Cluster.Recovery)
 	defer cancel()
 	if s.Ready.Path != "" {
-		return n.request(ctx, httpclient.Action{Method: http.MethodGet, Path: s.Ready.Path}, s.Ready.Port, "ready")
+		return n.request(ctx, httpclient.Action{Method: http.MethodGet, Path: s.Ready.Path}, s.Ready.Port, s.Under("ready")...)
 	}
 	conn, err := n.Dial(ctx, s.Ready.Port)
 	if err != nil {

@@ -10,10 +10,20 @@ import (
 
 // readCredentials reads a variant's certificates and passwords, and finds all
 // that is wrong with them before a node has answered.
-func readCredentials(v *scenario.Variant) (*system.Credentials, error) {
+func readCredentials(v *scenario.Variant, programs programs) (*system.Credentials, error) {
 	credentials, err := v.Store.ReadCredentials()
 	if err != nil {
 		return nil, err
+	}
+	mounted := map[string]bool{}
+	for node, p := range programs {
+		credentials.Aliases[node] = p.host.Aliases
+		for _, source := range p.host.Sources() {
+			mounted[source] = true
+		}
+	}
+	for source := range mounted {
+		system.HideKeysIn(source)
 	}
 	values, err := v.Rehearse(v.Params)
 	if err != nil {
@@ -31,6 +41,6 @@ func readCredentials(v *scenario.Variant) (*system.Credentials, error) {
 func (n *node) entrance(port string, keys ...string) (workloads.Target, error) {
 	values := n.templateValues()
 	return n.d.credentials.Apply(workloads.Target{
-		Node: n.name, Address: n.d.variant.Store.Endpoint(values, port), Members: values.Nodes, Dial: n.d.dialer(n.name),
+		Node: n.name, Address: n.d.variant.Store.Endpoint(values, port), Members: values.Members(), Dial: n.d.dialer(n.name),
 	}, values, keys...)
 }

@@ -33,7 +33,6 @@ type deployment struct {
 	monitor *monitor
 	load    *workloads.Load
 	crash   []*regexp.Regexp
-	ready   *regexp.Regexp // nil, unless a log line says that a node is ready
 
 	// remove removes the hosts, and waits for the last of the nodes' logs.
 	remove           func() error
@@ -54,17 +53,12 @@ func newDeployment(j Job, hosts cluster.Cluster, p programs, log *eventLog, fail
 	for _, pattern := range v.Store.Crash {
 		d.crash = append(d.crash, regexp.MustCompile(pattern)) // the system was validated
 	}
-	if r := v.Store.Ready; r != nil && r.Log != "" {
-		d.ready = regexp.MustCompile(r.Log)
-	}
-	members := v.Members(func(node string) string { return hosts.Address(node).String() })
-	for i, name := range v.Cluster.Nodes {
-		values := v.Store.Node(members, i, hosts.DataDir(name), v.Params)
-		values.Password = j.credentials.Password()
-		d.nodes = append(d.nodes, &node{d: d, name: name, values: values, program: v.Program()})
+	for _, values := range v.Store.Nodes(v.Cluster.Topology, func(node string) string { return hosts.Address(node).String() }, v.Params) {
+		values.DataDir, values.Password = hosts.DataDir(values.Name), j.credentials.Password()
+		d.nodes = append(d.nodes, newNode(d, values))
 	}
 	d.hosts = d.withSetup()
-	d.monitor = newMonitor(v, probe.New(v.Store, members, log.start))
+	d.monitor = newMonitor(v, probe.New(v.Store, d.nodes[0].values.Members(), log.start))
 	return d
 }
 
@@ -93,7 +87,7 @@ func clientTarget(s *system.System, credentials *system.Credentials, part string
 	}
 	return credentials.Apply(workloads.Target{
 		Node: values.Name, Address: s.Endpoint(values, s.Client.Port),
-		Ports: s.Ports, Members: values.Nodes, Dial: dial, Options: options,
+		Ports: s.Ports, Members: values.Members(), Dial: dial, Options: options,
 	}, values, part)
 }
 

@@ -69,6 +69,7 @@ func (*memory) Missing(string, nemesis.FunctionPattern) (string, error) { return
 func (*memory) Coverage(string) ([]cluster.Function, error)             { return nil, nil }
 
 func (*memory) Supports(cluster.Spec) error { return nil }
+func (*memory) Health(string) error         { return cluster.ErrNoHealthCheck }
 func (*memory) Mark(string) error           { return nil }
 func (*memory) Runtime() string             { return "memory" }
 func (*memory) Address(string) netip.Addr   { return netip.MustParseAddr("127.0.0.1") }

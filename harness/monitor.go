@@ -39,7 +39,7 @@ type listener struct {
 }
 
 func newMonitor(v *scenario.Variant, p *probe.Probe) *monitor {
-	return &monitor{variant: v, probe: p, leaders: trace.NewLeaders(v.Cluster.Nodes)}
+	return &monitor{variant: v, probe: p, leaders: trace.NewLeaders(v.Cluster.Members())}
 }
 
 func (m *monitor) observe(s trace.Sample) {

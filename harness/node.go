@@ -3,8 +3,10 @@ package harness
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/rift-harness/rift/checker/trace"
 	"github.com/rift-harness/rift/internal/cluster"
@@ -18,6 +20,9 @@ import (
 type node struct {
 	d          *deployment
 	name       string
+	config     *system.NodeConfig
+	programs   *nodePrograms
+	readyLine  *regexp.Regexp // nil, unless a log line says that it is ready
 	membership atomic.Int32
 	process    atomic.Pointer[process] // the latest; nil before the first
 
@@ -26,10 +31,22 @@ type node struct {
 	program       cluster.Program
 	halts, pauses int
 	files         map[string]string // as last written
+
+	rest time.Duration // before its last restart by policy; only the end of a process touches it
+}
+
+func newNode(d *deployment, values system.Node) *node {
+	n := &node{d: d, name: values.Name, config: values.Config(), programs: d.programs[values.Name], values: values}
+	if r := n.config.Ready; r != nil && r.Log != "" {
+		n.readyLine = regexp.MustCompile(r.Log) // The system was validated.
+	}
+	n.program = n.programs.first
+	return n
 }
 
 // A process is one start of a node.
 type process struct {
+	began              time.Time
 	done               chan struct{}
 	killed, terminated atomic.Bool // by a fault
 	interrupted        atomic.Bool // killed by a fault that waited for an action, a function or its disk
@@ -74,7 +91,7 @@ func (n *node) templateValues() system.Node {
 func (n *node) tool(name string) string {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	return n.d.programs.tool(name, n.program)
+	return n.programs.tool(name, n.program)
 }
 
 // start is called with the lock held, once the last process is over.
@@ -86,9 +103,9 @@ func (n *node) start() error {
 	if err != nil {
 		return err
 	}
-	spec.Program = d.programs.stores[n.program]
+	spec.Program = n.programs.stores[n.program]
 	for i, other := range spec.Others {
-		spec.Others[i].Binary = d.programs.tool(other.Binary, n.program)
+		spec.Others[i].Binary = n.programs.tool(other.Binary, n.program)
 	}
 	// A store may keep state in its config file, so leave alone what has not changed.
 	written := n.files
@@ -99,7 +116,7 @@ func (n *node) start() error {
 	if err != nil {
 		return err
 	}
-	p := &process{done: make(chan struct{})}
+	p := &process{began: time.Now(), done: make(chan struct{})}
 	n.process.Store(p)
 	d.processes.Go(func() {
 		defer close(p.done)
@@ -128,6 +145,10 @@ func (n *node) ended(p *process, exit string, err error) {
 		d.fail(err)
 	case (!n.is(nemesis.Member) || p.terminated.Load()) && !cluster.IsCrash(exit), p.killed.Load() && exit == "signal SIGKILL":
 	case p.allowance.coversExit("ended with " + exit + " at " + trace.Seconds(d.log.now())):
+	case !d.serving.Load() && n.programs.restart.After(exit): // Services count on this when they start together.
+		n.restartLater(p)
+	case !d.serving.Load() && exit == "exit status 0" && d.variant.Store.Compose != nil:
+		d.fail(d.variant.Store.ErrorAt(fmt.Errorf("%s ended with %s. If it is meant to run once, list it under `jobs`%s", n.name, exit, n.lastLines()), "compose"))
 	case !d.serving.Load():
 		d.fail(fmt.Errorf("%s would not start: it ended with %s%s", n.name, exit, n.lastLines()))
 	default:
@@ -136,6 +157,9 @@ func (n *node) ended(p *process, exit string, err error) {
 			Time: d.log.now(), Type: trace.Exit, ID: p.exitID, Nodes: []string{n.name}, Total: true, Text: n.name + " ended with " + exit,
 			Log: p.tail, // its log has been read to the end
 		})
+		if n.programs.restart.After(exit) {
+			n.restartLater(p)
+		}
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/rift-harness/rift/checker/trace"
@@ -133,7 +134,7 @@ func (n *node) Reconfigure(c nemesis.Config) {
 	n.values.Params = maps.Clone(n.values.Params)
 	maps.Copy(n.values.Params, c.Params)
 	if c.Binary != "" || c.Image != "" {
-		n.program = scenario.Replace(n.d.variant.Program(), c.Binary, c.Image)
+		n.program = scenario.Replace(n.programs.first, c.Binary, c.Image)
 	}
 }
 
@@ -145,7 +146,7 @@ func (n *node) SetMembership(m nemesis.Membership) {
 }
 
 func (n *node) AwaitService(ctx context.Context) error {
-	err := n.d.load.AwaitService(ctx, n.name)
+	err := n.awaitWork(ctx)
 	if err == nil {
 		err = n.awaitFollowing(ctx)
 	}
@@ -153,4 +154,17 @@ func (n *node) AwaitService(ctx context.Context) error {
 		return errors.New("it ended" + n.lastLines())
 	}
 	return err
+}
+
+// awaitWork returns once a node answers a read or, if it has no clients, is ready
+// and healthy.
+func (n *node) awaitWork(ctx context.Context) error {
+	if slices.Contains(n.d.variant.Cluster.Serving, n.name) {
+		return n.d.load.AwaitService(ctx, n.name)
+	} else if err := n.awaitReady(ctx); err != nil {
+		return err
+	} else if err := n.awaitHealth(ctx); !errors.Is(err, cluster.ErrNoHealthCheck) {
+		return err
+	}
+	return nil
 }

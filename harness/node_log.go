@@ -4,11 +4,13 @@ import (
 	"bufio"
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"strings"
 	"time"
 
 	"github.com/rift-harness/rift/checker/trace"
+	"github.com/rift-harness/rift/internal/cluster"
 	"github.com/rift-harness/rift/internal/redact"
 	"github.com/rift-harness/rift/internal/rundir"
 	"github.com/rift-harness/rift/nemesis"
@@ -23,7 +25,7 @@ const (
 func (n *node) readLog(p *process, output io.ReadCloser) {
 	defer output.Close()
 	d := n.d
-	panicked := false
+	panicked, isMember := false, d.variant.Cluster.IsMember(n.name)
 	crashed := func(at time.Duration, line []byte) {
 		for _, pattern := range d.crash {
 			if found := pattern.FindIndex(line); found != nil && !panicked {
@@ -44,14 +46,20 @@ func (n *node) readLog(p *process, output io.ReadCloser) {
 	for lines := bufio.NewReaderSize(output, rundir.MaxLogLine); ; {
 		line, err := lines.ReadSlice('\n')
 		if line = bytes.TrimRight(line, "\r\n"); len(line) > 0 {
-			at := d.log.now()
-			d.log.out.Log(n.name, at, line)
+			at, shown := d.log.now(), line
+			// Patterns are for what the program wrote, so they do not see its label.
+			if name, text, found := bytes.Cut(line, []byte(cluster.LabelEnd)); found && len(seam) == 0 && len(n.config.Processes) > 0 {
+				line, shown = text, fmt.Appendf(nil, "[%s] %s", name, text)
+			}
+			d.log.out.Log(n.name, at, shown)
 			d.monitor.tell(notice{nemesis.OnLog, n.name, line})
-			d.monitor.probe.Logged(n.name, line)
-			if d.ready != nil && d.ready.Match(line) {
+			if isMember {
+				d.monitor.probe.Logged(n.name, line)
+			}
+			if n.readyLine != nil && n.readyLine.Match(line) {
 				p.saidReady.Store(true)
 			}
-			p.remember(line)
+			p.remember(shown)
 			// A store may outlive a served disk by a moment when the cluster is removed,
 			// and that is no crash. A line without an end was written before.
 			if err != nil || !d.closing.Load() || !d.programs.spec(d.variant).Disks {
@@ -83,8 +91,9 @@ func excerpt(line []byte) string {
 }
 
 // lastLines returns the end of the node's log, to close an error message.
-func (n *node) lastLines() string {
-	p := n.process.Load()
+func (n *node) lastLines() string { return n.process.Load().lastLines() }
+
+func (p *process) lastLines() string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if len(p.tail) == 0 {

@@ -19,8 +19,10 @@ func (m *monitor) leads(node string) bool {
 
 // awaitFirstRead suggests a route if the node fails to serve while another does.
 func (n *node) awaitFirstRead(ctx context.Context) error {
-	err := n.d.load.AwaitService(ctx, n.name)
-	if v := n.d.variant; err != nil && !v.Store.Client.Route.Moves() && n.up() && n.d.served.Load() {
+	err := n.awaitWork(ctx)
+	if v := n.d.variant; !slices.Contains(v.Cluster.Serving, n.name) {
+		return err
+	} else if err != nil && !v.Store.Client.Route.Moves() && n.up() && n.d.served.Load() {
 		return fmt.Errorf("%w (another node does: if only the primary serves, give the client `route: primary` or `route: all`)", err)
 	} else if err == nil {
 		n.d.served.Store(true)

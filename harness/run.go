@@ -55,7 +55,7 @@ func (j Job) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if j.credentials, err = readCredentials(j.Variant); err != nil {
+	if j.credentials, err = readCredentials(j.Variant, programs); err != nil {
 		return err
 	}
 	log := newEventLog(j.OnEvent)
@@ -85,7 +85,7 @@ func (j Job) inCluster(ctx context.Context, programs programs, log *eventLog) (s
 	defer fail(nil)
 	hosts, err := j.Runtime.Create(ctx, programs.spec(j.Variant))
 	if err != nil {
-		return 0, err
+		return 0, placeUser(j.Variant, err)
 	}
 	log.record(trace.Event{Time: log.now(), Type: trace.Created, Text: hosts.Runtime()})
 	d := newDeployment(j, hosts, programs, log, fail)

@@ -7,6 +7,7 @@ import (
 	"io"
 	"maps"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -46,7 +47,7 @@ var errHalted = errors.New("the set-up was halted")
 
 // withSetup returns the deployment's hosts, made to run the system's `setup`.
 func (d *deployment) withSetup() cluster.Cluster {
-	if len(d.variant.Store.Setup) == 0 {
+	if !slices.ContainsFunc(d.nodes, func(n *node) bool { return len(n.config.Setup) > 0 }) {
 		return d.hosts
 	}
 	h := setupHosts{d.hosts, map[string]*setup{}}
@@ -61,7 +62,7 @@ func (h setupHosts) Start(name string, store cluster.Process) (io.ReadCloser, fu
 	s := h.setups[name]
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.done {
+	if s.done || len(s.node.config.Setup) == 0 {
 		return h.Cluster.Start(name, store)
 	}
 	n := s.node
@@ -135,7 +136,7 @@ func (s *setup) try(steps []system.SetupStep, program cluster.Program) (retry bo
 		return false, err
 	}
 	for _, step := range steps {
-		command, err := s.start(cluster.Process{Program: program, Tool: n.d.programs.setup[step.Binary], Args: step.Args, Env: step.Env}, false)
+		command, err := s.start(cluster.Process{Program: program, Tool: n.programs.setup[step.Binary], Args: step.Args, Env: step.Env}, false)
 		if err != nil {
 			return false, err
 		}
@@ -151,7 +152,7 @@ func (s *setup) try(steps []system.SetupStep, program cluster.Program) (retry bo
 			return false, errHalted
 		case exit != "exit status 0":
 			return step.Retry, n.d.variant.Store.ErrorAt(
-				fmt.Errorf("%s could not be set up: %s ended with %s%s", n.name, filepath.Base(step.Binary), exit, n.lastLines()), "setup")
+				fmt.Errorf("%s could not be set up: %s ended with %s%s", n.name, filepath.Base(step.Binary), exit, n.lastLines()), n.config.Under("setup")...)
 		}
 	}
 	// A power loss must cost a store only its own changes.

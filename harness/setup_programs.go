@@ -2,43 +2,69 @@ package harness
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/rift-harness/rift/internal/cluster"
+	"github.com/rift-harness/rift/internal/compose"
+	"github.com/rift-harness/rift/internal/scenario"
 	"github.com/rift-harness/rift/internal/system"
 )
 
 // findSetup finds what a node needs of this machine before its store can start:
 // the set-up commands, the mounts and the user.
-func (p *programs) findSetup(s *system.System, store cluster.Program) error {
-	p.setup, p.user = map[string]string{}, s.User
-	for i, c := range s.Setup {
-		found, err := locate(cluster.Program{Binary: beside(store, c.Binary), Image: store.Image})
+func (p *nodePrograms) findSetup(s *system.System, c *system.NodeConfig, store cluster.Program) error {
+	p.setup, p.host.User, p.host.StopSignal, p.host.Data = map[string]string{}, c.User, string(c.StopSignal), c.Data
+	for i, command := range c.Setup {
+		found, err := locate(cluster.Program{Binary: beside(store, command.Binary), Image: store.Image})
 		if err != nil {
-			return s.ErrorAt(err, "setup", strconv.Itoa(i))
+			return s.ErrorAt(err, c.Under("setup", strconv.Itoa(i))...)
 		}
-		p.setup[c.Binary] = found.Binary
+		p.setup[command.Binary] = found.Binary
 	}
-	for i, path := range s.Mounts {
-		if _, err := os.Stat(path); err != nil {
-			return s.ErrorAt(fmt.Errorf("the nodes need a file of this machine: %w", err), "mounts", strconv.Itoa(i))
+	for i := range c.Mounts {
+		if _, err := os.Stat(c.Mount(i).Source); err != nil {
+			return s.ErrorAt(fmt.Errorf("the nodes need a file of this machine: %w", err), c.Under("mounts", strconv.Itoa(i))...)
 		}
+		p.host.Mounts = append(p.host.Mounts, c.Mount(i))
 	}
 	// An image has accounts of its own. One that Rift builds has none, so it gets numbers.
-	if s.User != "" && store.Image == "" {
-		uid, gid, err := cluster.LookupUser(s.User)
+	if c.User != "" && store.Image == "" {
+		uid, gid, err := cluster.LookupUser(c.User)
 		if err != nil {
-			return s.ErrorAt(err, "user")
+			return s.ErrorAt(err, c.Under("user")...)
 		}
-		p.user = fmt.Sprintf("%d:%d", uid, gid)
+		p.host.User = fmt.Sprintf("%d:%d", uid, gid)
 	}
 	return nil
+}
+
+// absolutePath finds the paths in such text as -Dconfig=/a/b and /a.jar:/lib/*.
+var absolutePath = regexp.MustCompile(`(?:^|[=:,@ ])(/[^:,*]+)`)
+
+// namedPaths returns what a node's programs are told of this machine's files,
+// such as the jar that a JVM is to run.
+func namedPaths(v *scenario.Variant, node string) (paths []string, err error) {
+	values := v.Store.Nodes(v.Cluster.Topology, func(string) string { return "" }, v.Params)[slices.Index(v.Cluster.Nodes, node)]
+	values.DataDir = "data"
+	process, err := v.Store.Process(values)
+	for _, c := range append(process.Others, process.Command()) {
+		for _, text := range slices.Concat(c.Args, c.Env) {
+			for _, match := range absolutePath.FindAllStringSubmatch(text, -1) {
+				if _, missing := os.Stat(match[1]); missing == nil {
+					paths = append(paths, filepath.Clean(match[1]))
+				}
+			}
+		}
+	}
+	return paths, err
 }
 
 // beside returns the path of the program of that name in the store's own
@@ -60,4 +86,16 @@ func highestVersion(path string) string {
 		return path
 	}
 	return slices.MaxFunc(matches, func(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b)) })
+}
+
+// placeUser says where the user was given, if that is what a runtime's error is about.
+func placeUser(v *scenario.Variant, err error) error {
+	bad, is := errors.AsType[*cluster.UserError](err)
+	if !is {
+		return err
+	} else if v.Store.Compose == nil {
+		return v.Store.ErrorAt(err, v.Store.Config(v.Cluster.KindOf(bad.Node).Name).Under("user")...)
+	}
+	services := slices.Concat(v.Store.NodeServices(), v.Store.Jobs)
+	return compose.ErrorAt(v.Store.Compose, err, "services", services[slices.Index(v.Hosts(), bad.Node)], "user")
 }

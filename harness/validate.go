@@ -34,7 +34,7 @@ func (j Job) validate() error {
 	if err != nil {
 		return err
 	}
-	credentials, err := readCredentials(v)
+	credentials, err := readCredentials(v, programs)
 	if err != nil {
 		return err
 	}

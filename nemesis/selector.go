@@ -13,8 +13,8 @@ import (
 )
 
 // A Selector picks hosts: the union of its terms. A term is a node's name, a
-// role, a zone, one of the words below, or a count of followers or random
-// nodes, as in "2 followers". Letter case does not matter.
+// role, a zone, a kind, one of the words below, or a count of followers, random
+// nodes or nodes of a kind, as in "2 followers". Letter case does not matter.
 type Selector []string
 
 const (
@@ -30,6 +30,9 @@ const (
 )
 
 var selectorWords = []string{selLeader, selFollower, selFollowers, selRandom, selMinority, selMajority, selAll, selOthers, selTrigger, trace.Clients}
+
+// IsSelectorWord reports whether a name means something in every selector.
+func IsSelectorWord(name string) bool { return slices.Contains(selectorWords, name) }
 
 // splitTerm parts "2 followers" into its count and its word. The count is 0
 // if there is none.
@@ -123,8 +126,10 @@ func (p picker) term(term string, taken []string) ([]string, error) {
 		return p.draw(p.Nodes, max(count, 1), taken)
 	case word == selFollower, word == selFollowers && count > 0:
 		return p.draw(p.followers(), max(count, 1), taken)
+	case count > 0 && p.ofKind(word) != nil:
+		return p.draw(p.ofKind(word), count, taken)
 	case count > 0:
-		return nil, fmt.Errorf("%q: only followers and random take a count", term)
+		return nil, fmt.Errorf("%q: only followers, random and a kind take a count", term)
 	case word == selFollowers:
 		return p.followers(), nil
 	case word == selLeader && p.Leader == "":
@@ -143,15 +148,15 @@ func (p picker) term(term string, taken []string) ([]string, error) {
 		return nil, fmt.Errorf("%q means the node that a `when` waited for, and there is none here", term)
 	case word == selTrigger:
 		return []string{p.Trigger}, nil
-	case word == trace.Clients, slices.Contains(p.Nodes, word):
+	case word == trace.Clients:
 		return []string{word}, nil
-	case p.Zones[word] != nil:
-		return p.Zones[word], nil
+	case p.fixed(word) != nil:
+		return p.fixed(word), nil
 	case p.Roles[word] != nil:
 		return p.role(word, taken)
 	}
 	names := slices.Concat(slices.Sorted(maps.Keys(p.Roles)), slices.Sorted(maps.Keys(p.Zones)), selectorWords)
-	return nil, fmt.Errorf("unknown node %q: use n1 to n%d, or one of %s", term, len(p.Nodes), strings.Join(names, ", "))
+	return nil, fmt.Errorf("unknown node %q: use %s, or one of %s", term, p.nodeNames(), strings.Join(names, ", "))
 }
 
 func (p picker) followers() []string { return without(p.Voters, []string{p.Leader}) }
@@ -202,20 +207,54 @@ func without(hosts, drop []string) []string {
 }
 
 // Named resolves a selector that depends on no moment: one made of nodes,
-// zones, "all", and roles as they were bound.
+// kinds, zones, "all", and roles as they were bound.
 func (c Cluster) Named(s Selector, bound map[string][]string) ([]string, error) {
 	var nodes []string
 	for _, term := range s {
 		switch word := strings.ToLower(term); {
 		case word == selAll:
 			nodes = append(nodes, c.Nodes...)
-		case slices.Contains(c.Nodes, word):
-			nodes = append(nodes, word)
-		case c.Zones[word] != nil || c.Roles[word] != nil:
-			nodes = slices.Concat(nodes, c.Zones[word], bound[word])
+		case c.fixed(word) != nil || c.Roles[word] != nil:
+			nodes = slices.Concat(nodes, c.fixed(word), bound[word])
 		default:
-			return nil, fmt.Errorf("unknown node %q: here, use n1 to n%d, all, a zone or a role", term, len(c.Nodes))
+			return nil, fmt.Errorf("unknown node %q: here, use %s, all, a zone or a role", term, c.nodeNames())
 		}
 	}
 	return nodes, nil
+}
+
+// fixed returns the nodes that a node's name, a zone or a kind stands for.
+// Whatever the serving nodes are called, n1 is the first of them, so that a
+// scenario fits any system.
+func (c Cluster) fixed(word string) []string {
+	switch position := slices.Index(trace.Uniform(len(c.Serving), "").Nodes, word); {
+	case slices.Contains(c.Nodes, word):
+		return []string{word}
+	case c.Zones[word] != nil:
+		return c.Zones[word]
+	case c.Roles[word] != nil:
+		return nil
+	case position >= 0:
+		return c.Serving[position : position+1 : position+1]
+	}
+	return c.ofKind(word)
+}
+
+func (c Cluster) ofKind(name string) []string {
+	if i := slices.IndexFunc(c.Kinds, func(k trace.Kind) bool { return k.Name == name }); i >= 0 {
+		return c.Kinds[i].Nodes
+	}
+	return nil
+}
+
+// nodeNames lists the nodes and their kinds, for an error.
+func (c Cluster) nodeNames() string {
+	if slices.Equal(c.Nodes, trace.Uniform(len(c.Nodes), "").Nodes) {
+		return fmt.Sprint("n1 to n", len(c.Nodes))
+	}
+	names := slices.Clone(c.Nodes)
+	for _, k := range c.Kinds {
+		names = append(names, k.Name)
+	}
+	return strings.Join(names, ", ")
 }

@@ -104,7 +104,7 @@ func (c Cluster) ValidateZone(name string) error {
 	}
 	for _, node := range c.Zones[name] {
 		if !slices.Contains(c.Nodes, node) {
-			return fmt.Errorf("unknown node %q: a zone lists nodes from n1 to n%d", node, len(c.Nodes))
+			return fmt.Errorf("unknown node %q: a zone lists nodes from %s", node, c.nodeNames())
 		}
 		for _, other := range slices.Sorted(maps.Keys(c.Zones)) {
 			if other != name && slices.Contains(c.Zones[other], node) {

@@ -32,21 +32,16 @@ type Runtime interface {
 
 // A Spec says what a cluster must be able to run.
 type Spec struct {
-	Nodes    []string
-	Programs []Program // all that a node may be asked to start; at least one
-	Tools    []string  // other binaries of this machine that a node may run
-	OnDisk   bool      // keep data directories on disk, not in memory
-	Disks    bool      // serve them through FUSE, for the orders that need that
-	Watch    bool      // watch where the stores write, to tell whether an order met their data; Disks implies it
-	Clocks   bool      // take over the stores' clocks as they start
+	Nodes  []string
+	Hosts  map[string]Host // by node
+	OnDisk bool            // keep data directories on disk, not in memory
+	Disks  bool            // serve them through FUSE, for the orders that need that
+	Watch  bool            // watch where the stores write, to tell whether an order met their data; Disks implies it
+	Clocks bool            // take over the stores' clocks as they start
 
 	Functions     bool   // trace the stores' functions, for traps and holds
 	Coverage      bool   // and record which of them run
 	CoverageMatch string // those that match, in place of the programs' own
-
-	Mounts     []string // paths of this machine that a node must be able to read
-	User       string   // that programs run as, in the form that [LookupUser] takes; root if empty
-	StopSignal string   // what [Terminate] sends, such as SIGINT; SIGTERM if empty
 }
 
 // Watched reports whether the runtime must watch where the stores write.
@@ -62,6 +57,7 @@ type Program struct {
 // A Process is a program with what it needs to start.
 type Process struct {
 	Program
+	Name string // of the program, if it has Others
 	Tool string // if set, this binary runs where the program would, and in its place
 	Args []string
 	Env  []string
@@ -73,13 +69,17 @@ type Process struct {
 
 // A Command is a binary as a node sees it, with its arguments and environment.
 type Command struct {
+	Name   string // of the program, if it is one of several
 	Binary string
 	Args   []string
 	Env    []string
 }
 
 // Command returns the process's own command.
-func (p Process) Command() Command { return Command{p.Binary, p.Args, p.Env} }
+func (p Process) Command() Command { return Command{p.Name, p.Binary, p.Args, p.Env} }
+
+// LabelEnd parts a program's name from its line, in the output of a process that has Others.
+const LabelEnd = "\x00"
 
 // A Signal is sent to a node's processes.
 type Signal string
@@ -139,6 +139,9 @@ type Cluster interface {
 	Run(node string, c Command, timeout time.Duration) error
 	// Query is Run for a command whose standard output and error are wanted.
 	Query(node string, c Command, timeout time.Duration) ([]byte, error)
+	// Health runs the health check of a node's image or service once. Without one,
+	// it returns [ErrNoHealthCheck].
+	Health(node string) error
 	// Signal returns once the signal has had its effect; for Terminate, at once.
 	Signal(node string, s Signal) error
 	State(node string) (State, error)

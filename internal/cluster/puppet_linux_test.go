@@ -230,13 +230,15 @@ type stage struct {
 func newStage(t testing.TB, runtime cluster.Runtime, spec cluster.Spec, others ...string) stage {
 	t.Helper()
 	spec.Nodes = trace.Uniform(2, "").Nodes
+	var programs []cluster.Program
 	for _, binary := range append([]string{must(os.Executable())(t)}, others...) {
-		spec.Programs = append(spec.Programs, cluster.Program{Binary: binary})
+		programs = append(programs, cluster.Program{Binary: binary})
 	}
+	spec.Hosts = cluster.Alike(spec.Nodes, programs...)
 	if err := runtime.Supports(spec); err != nil {
 		t.Skip(err)
 	}
-	s := stage{must(runtime.Create(t.Context(), spec))(t), spec.Programs}
+	s := stage{must(runtime.Create(t.Context(), spec))(t), programs}
 	t.Cleanup(func() { check(t, s.Close()) })
 	return s
 }

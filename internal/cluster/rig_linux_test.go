@@ -89,7 +89,7 @@ func newRig(t testing.TB, runtime cluster.Runtime, nodes int, others ...string) 
 	for _, binary := range append([]string{must(os.Executable())(t)}, others...) {
 		b.programs = append(b.programs, cluster.Program{Binary: binary})
 	}
-	b.Cluster = must(runtime.Create(t.Context(), cluster.Spec{Nodes: b.nodes, Programs: b.programs}))(t)
+	b.Cluster = must(runtime.Create(t.Context(), cluster.Spec{Nodes: b.nodes, Hosts: cluster.Alike(b.nodes, b.programs...)}))(t)
 	t.Cleanup(func() { check(t, b.Close()) })
 	r := rig{t, b}
 	for _, node := range b.nodes {

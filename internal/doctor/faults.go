@@ -29,7 +29,7 @@ func (e *examination) faultTrials() []trial {
 	trials := []trial{{
 		name: "restart", what: "a node serves again after a restart", judge: judgeRestart,
 		arrange: func(v *scenario.Variant) {
-			v.Faults = faults("{at: 200ms, restart: {node: %s}}", c.Nodes[len(c.Nodes)-1])
+			v.Faults = faults("{at: 200ms, restart: {node: %s}}", c.Serving[len(c.Serving)-1])
 		},
 	}, {
 		name: "data", what: "the data is where disk faults reach it", judge: judgeData, until: trace.End,
@@ -41,7 +41,7 @@ func (e *examination) faultTrials() []trial {
 			arrange: lasting("partition: {from: all, to: all}"),
 		})
 	}
-	if c.ShowsLeader && c.Quorum() < len(c.Nodes) {
+	if c.ShowsLeader && c.Quorum() < len(c.Voters) {
 		trials = append(trials, trial{
 			name: "failover", what: "a kill of the leader", judge: judgeStatus, arrange: lasting("kill: {node: leader}"),
 		})

@@ -58,7 +58,8 @@ func emptyCluster(ctx context.Context, runtimeName string, spec cluster.Spec) (c
 	if err != nil {
 		return nil, err
 	}
-	spec.Nodes, spec.Programs = []string{"n1"}, []cluster.Program{{Binary: self}}
+	spec.Nodes = []string{"n1"}
+	spec.Hosts = cluster.Alike(spec.Nodes, cluster.Program{Binary: self})
 	if err := runtime.Supports(spec); err != nil {
 		return nil, err
 	}

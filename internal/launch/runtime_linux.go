@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/rift-harness/rift/docker"
@@ -28,7 +27,7 @@ func Runtime(name string) (cluster.Runtime, error) {
 type whicheverWorks struct{}
 
 func firstChoice(spec cluster.Spec) cluster.Runtime {
-	if slices.ContainsFunc(spec.Programs, func(p cluster.Program) bool { return p.Image != "" }) {
+	if spec.Image() != "" {
 		return docker.Runtime{}
 	}
 	return sandbox.Runtime{}

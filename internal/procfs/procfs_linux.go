@@ -81,3 +81,25 @@ func (t Thread) Stopped() bool {
 func (t Thread) Stopping() bool {
 	return (t.Stuck() || t.state == "t") && t.pending&(1<<(unix.SIGSTOP-1)) != 0
 }
+
+// Family returns a process, the others of the group that it leads, and all their
+// descendants. A server's children often start sessions of their own.
+func Family(leader int) (family []int) {
+	children := map[int][]int{}
+	for _, pid := range Others() {
+		text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+		var state string
+		var parent, group int
+		// The name before the last parenthesis may hold anything.
+		_, _ = fmt.Sscan(string(text[strings.LastIndexByte(string(text), ')')+1:]), &state, &parent, &group)
+		if pid == leader || group == leader {
+			family = append(family, pid)
+		} else {
+			children[parent] = append(children[parent], pid)
+		}
+	}
+	for i := 0; i < len(family); i++ {
+		family = append(family, children[family[i]]...)
+	}
+	return family
+}

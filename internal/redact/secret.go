@@ -46,6 +46,19 @@ func AddPassword(user, password string) {
 	add(parts)
 }
 
+// AddValue has texts hidden from now on, also as they look when quoted or in a URL.
+// Unlike a password's, their starts are not, since those may be such words as https://.
+func AddValue(texts ...string) {
+	var forms []string
+	for _, text := range texts {
+		text = strings.TrimSpace(text)
+		inGo := strconv.Quote(text)
+		inJSON, _ := json.Marshal(text) // Marshalling a string cannot fail.
+		forms = append(forms, text, inGo[1:len(inGo)-1], string(inJSON[1:len(inJSON)-1]), url.QueryEscape(text))
+	}
+	add(forms)
+}
+
 // keyLine matches a line of base64 in a PEM file, unless it is so short that it
 // could be any word.
 var keyLine = regexp.MustCompile(`[A-Za-z0-9+/=]{16,}`)

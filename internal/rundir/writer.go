@@ -49,7 +49,7 @@ func Create(dir string, v *scenario.Variant, started time.Time) (_ *Writer, err 
 		return s
 	}
 	w.History, w.Copies, w.faults, w.samples = open(HistoryFile), open(CopiesFile), open(FaultsFile), open(SamplesFile)
-	for _, node := range v.Cluster.Nodes {
+	for _, node := range v.Hosts() {
 		w.logs[node] = open(logFile(node))
 	}
 	if err != nil {
@@ -65,7 +65,7 @@ func layOut(dir string, v *scenario.Variant, started time.Time) error {
 		return err
 	}
 	empty := []string{HistoryFile, CopiesFile, FaultsFile, SamplesFile}
-	for _, node := range v.Cluster.Nodes {
+	for _, node := range v.Hosts() {
 		empty = append(empty, logFile(node))
 	}
 	for _, name := range empty {
@@ -78,7 +78,7 @@ func layOut(dir string, v *scenario.Variant, started time.Time) error {
 	checks, _ := v.PlannedChecks()
 	return cmp.Or(
 		writeYAML(filepath.Join(dir, ScenarioFile), resolved),
-		writeYAML(filepath.Join(dir, SystemFile), v.Store),
+		writeYAML(filepath.Join(dir, SystemFile), v.Store.Saved()),
 		writeJSON(filepath.Join(dir, ManifestFile), &Manifest{Format, v.ScenarioName, v.Name, started.UTC(), checks}),
 	)
 }

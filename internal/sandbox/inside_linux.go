@@ -1,6 +1,8 @@
 package sandbox
 
 import (
+	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -25,9 +27,9 @@ func init() {
 	var err error
 	switch os.Getenv(agent.RoleVariable) {
 	case roleInit:
-		err = runInit(os.Args[1], os.Args[2] == "true", os.Args[3:])
+		err = runInit(os.Args[1], os.Args[2] == "true", os.Args[3], os.Args[4:])
 	case roleNode:
-		err = runNode(os.Args[1], os.Args[2])
+		err = runNode(os.Args[1])
 	default:
 		return
 	}
@@ -42,8 +44,8 @@ func init() {
 }
 
 // runInit is process 1 of the sandbox. It starts the keepers, and then is the
-// agent.
-func runInit(dir string, onDisk bool, nodes []string) error {
+// agent. Each node is a layout in JSON.
+func runInit(dir string, onDisk bool, hosts string, nodes []string) error {
 	for i := range 1 + len(nodes) {
 		unix.CloseOnExec(firstSocket + i)
 	}
@@ -66,9 +68,12 @@ func runInit(dir string, onDisk bool, nodes []string) error {
 		}
 	}
 
-	for i, name := range nodes {
-		if err := startNode(name, filepath.Join(dir, name), firstSocket+1+i); err != nil {
-			return fmt.Errorf("create %s: %w", name, err)
+	if err := os.WriteFile(filepath.Join(dir, hostsFile), []byte(hosts), 0o644); err != nil {
+		return err
+	}
+	for i, node := range nodes {
+		if err := startNode(node, firstSocket+1+i); err != nil {
+			return fmt.Errorf("create a node: %w", err)
 		}
 	}
 	conn, err := unixConn(firstSocket)
@@ -91,13 +96,10 @@ func removeData(dir string) {
 	os.RemoveAll(dir)
 }
 
-func startNode(name, dataDir string, socketFD int) error {
-	if err := os.Mkdir(dataDir, 0o700); err != nil {
-		return err
-	}
+func startNode(layout string, socketFD int) error {
 	file := os.NewFile(uintptr(socketFD), "socket")
 	defer file.Close()
-	cmd := reexec(roleNode, name, dataDir)
+	cmd := reexec(roleNode, layout)
 	cmd.Dir, cmd.Stderr = "/", os.Stderr
 	cmd.ExtraFiles = []*os.File{file}
 	cmd.SysProcAttr = &syscall.SysProcAttr{
@@ -106,18 +108,22 @@ func startNode(name, dataDir string, socketFD int) error {
 	return cmd.Start()
 }
 
-func runNode(name, dataDir string) error {
-	if err := mountProc(); err != nil {
+func runNode(text string) error {
+	var l layout
+	if err := errors.Join(json.Unmarshal([]byte(text), &l), mountProc()); err != nil {
 		return err
 	}
-	if err := unix.Sethostname([]byte(name)); err != nil {
+	if err := l.mount(); err != nil {
+		return fmt.Errorf("%s: %w", l.Name, err)
+	}
+	if err := unix.Sethostname([]byte(l.Name)); err != nil {
 		return err
 	}
 	conn, err := unixConn(firstSocket)
 	if err != nil {
 		return err
 	}
-	return agent.ServeKeeper(conn, name, dataDir)
+	return agent.ServeKeeper(conn, l.Name, []string{l.dataDir()})
 }
 
 func mountProc() error {

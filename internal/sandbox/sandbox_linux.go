@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net"
@@ -46,10 +47,8 @@ func (Runtime) Supports(spec cluster.Spec) error {
 
 // Create implements [cluster.Runtime].
 func (Runtime) Create(ctx context.Context, spec cluster.Spec) (cluster.Cluster, error) {
-	for _, p := range spec.Programs {
-		if p.Image != "" {
-			return nil, fmt.Errorf("the sandbox runs binaries, not the image %s: use --runtime docker", p.Image)
-		}
+	if image := spec.Image(); image != "" {
+		return nil, fmt.Errorf("the sandbox runs binaries, not the image %s: use --runtime docker", image)
 	}
 	// The sandbox makes this directory, because only the sandbox can remove it
 	// once the controller has been killed.
@@ -82,7 +81,15 @@ type box struct {
 }
 
 func (b *box) start(spec cluster.Spec) error {
-	cmd := reexec(roleInit, append([]string{b.dir, strconv.FormatBool(spec.OnDisk)}, spec.Nodes...)...)
+	args := []string{b.dir, strconv.FormatBool(spec.OnDisk), agent.HostsFile(spec)}
+	for _, name := range spec.Nodes {
+		node, err := json.Marshal(layout{name, b.dir, spec.Hosts[name].Mounts})
+		if err != nil {
+			return err
+		}
+		args = append(args, string(node))
+	}
+	cmd := reexec(roleInit, args...)
 	cmd.Stderr = &b.stderr
 	cmd.SysProcAttr = &syscall.SysProcAttr{
 		Cloneflags:  unix.CLONE_NEWUSER | unix.CLONE_NEWNET | unix.CLONE_NEWNS | unix.CLONE_NEWPID,
@@ -123,9 +130,10 @@ func (b *box) join(ctx context.Context, spec cluster.Spec, parts *agent.Parts) (
 		if err != nil {
 			return nil, err
 		}
-		node := &agent.Node{DataDir: filepath.Join(b.dir, name)}
-		for _, p := range spec.Programs {
-			node.Slots = append(node.Slots, agent.Slot{Program: p, Keeper: keeper, Command: []string{p.Binary}})
+		node, host := &agent.Node{DataDirs: []string{filepath.Join(b.dir, name)}}, spec.Hosts[name]
+		settings := agent.Settings{User: host.User, StopSignal: host.StopSignal}
+		for _, p := range host.Programs {
+			node.Slots = append(node.Slots, agent.Slot{Program: p, Keeper: keeper, Command: []string{p.Binary}, Settings: settings})
 		}
 		parts.Nodes[name] = node
 	}

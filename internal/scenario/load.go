@@ -248,8 +248,11 @@ func (l Loader) variant(tree, overlay *yamlfile.Node) (*Variant, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := v.Resolve(); err != nil {
+		return v, err
+	}
 	v.locateBinaries()
-	return v, v.Resolve()
+	return v, nil
 }
 
 var errNoSystem = errors.New("neither a file nor a bundled system")

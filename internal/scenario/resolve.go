@@ -37,8 +37,18 @@ func (v *Variant) resolveSystem() (err error) {
 		}
 		v.Nodes = most
 	}
+	topology := v.Store.Topology(v.Nodes)
+	if serving := len(topology.Serving); v.Store.FixedSize() && v.Nodes != serving {
+		if v.source.Get("nodes") != nil {
+			return v.ErrorAt(fmt.Errorf("the system has %s for clients, so it cannot run on %d", trace.Count(serving, "node"), v.Nodes), "nodes")
+		}
+		v.Nodes = serving
+	}
+	if hosts := len(topology.Nodes) + len(v.Store.Jobs); hosts > cluster.MaxNodes {
+		return v.ErrorAt(fmt.Errorf("a cluster has at most %d nodes, and the system's kinds come to %d", cluster.MaxNodes, hosts), "nodes")
+	}
 	v.Cluster = nemesis.Cluster{
-		Topology: trace.Uniform(v.Nodes, v.Store.Promises.Quorum), Ports: lowerKeys(v.Store.Ports),
+		Topology: topology, Ports: lowerKeys(v.Store.Ports),
 		ShowsLeader: v.Store.Status != nil && v.Store.Status.Role != nil,
 	}
 	v.Cluster.Actions, v.Cluster.Lasting = v.Store.AdminActions()
@@ -67,16 +77,21 @@ func (v *Variant) withParams(base, changes map[string]string, keys ...string) (m
 }
 
 // Rehearse fills in the system's templates for made-up addresses, to find
-// their mistakes before a cluster exists.
+// their mistakes before a cluster exists. It returns the first node's values.
 func (v *Variant) Rehearse(params map[string]string) (system.Node, error) {
-	members := v.Members(func(node string) string { return fmt.Sprint("127.0.0.", 1+slices.Index(v.Cluster.Nodes, node)) })
-	node := v.Store.Node(members, 0, "/data", params)
-	for _, node.NewCluster = range []bool{true, false} {
-		if _, err := v.Store.Process(node); err != nil {
-			return node, err
+	nodes := v.Store.Nodes(v.Cluster.Topology, func(node string) string { return fmt.Sprint("127.0.0.", 1+slices.Index(v.Cluster.Nodes, node)) }, params)
+	var node system.Node
+	for _, node = range slices.Backward(nodes) {
+		if node.DataDir = "/data"; node.Index > 1 {
+			continue
 		}
-		if _, err := v.Store.SetupSteps(node); err != nil {
-			return node, err
+		for _, node.NewCluster = range []bool{true, false} {
+			if _, err := v.Store.Process(node); err != nil {
+				return node, err
+			}
+			if _, err := v.Store.SetupSteps(node); err != nil {
+				return node, err
+			}
 		}
 	}
 	for _, name := range v.Store.ActionNames() {

@@ -72,14 +72,6 @@ func (v *Variant) Needs() (all []nemesis.Needs) {
 // Length returns a span's length on the variant's system.
 func (v *Variant) Length(s nemesis.Span) time.Duration { return v.Cluster.Length(s) }
 
-// Members returns the nodes as clients and templates know them.
-func (v *Variant) Members(address func(node string) string) (all []workloads.Member) {
-	for i, name := range v.Cluster.Nodes {
-		all = append(all, workloads.Member{Name: name, Index: i + 1, Address: address(name)})
-	}
-	return all
-}
-
 // Settings returns the workload's settings.
 func (v *Variant) Settings() workloads.Settings {
 	s := v.Workload.Settings
@@ -88,9 +80,18 @@ func (v *Variant) Settings() workloads.Settings {
 	return s
 }
 
-// Program returns what the nodes run at first.
-func (v *Variant) Program() cluster.Program {
-	return Replace(cluster.Program{Binary: v.Store.Binary, Image: v.Store.Image}, v.Binary, v.Image)
+// Program returns what the first node runs at first.
+func (v *Variant) Program() cluster.Program { return v.ProgramOf(v.Cluster.Nodes[0]) }
+
+// ProgramOf returns what a node runs at first. The scenario's own binary or image
+// is for the kind of the first node.
+func (v *Variant) ProgramOf(node string) cluster.Program {
+	kind := v.Cluster.KindOf(node).Name
+	c := v.Store.Config(kind)
+	if kind != v.Cluster.Kinds[0].Name {
+		return cluster.Program{Binary: c.Binary, Image: c.Image}
+	}
+	return Replace(cluster.Program{Binary: c.Binary, Image: c.Image}, v.Binary, v.Image)
 }
 
 // Replace returns p with another binary, image or both. A binary of this
@@ -127,4 +128,13 @@ func (v *Variant) PlannedChecks() (made []checker.Name, leftOut map[checker.Name
 		}
 	}
 	return made, leftOut
+}
+
+// Hosts returns the nodes, and then the jobs of a Compose file.
+func (v *Variant) Hosts() []string {
+	hosts := slices.Clone(v.Cluster.Nodes)
+	for _, job := range v.Store.Jobs {
+		hosts = append(hosts, system.NodeOf(job))
+	}
+	return hosts
 }

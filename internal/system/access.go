@@ -62,8 +62,10 @@ func (s *System) entrances() []entrance {
 	if s.Status != nil {
 		all = append(all, entrance{s.Status.Access, s.Status.Port, []string{"status"}})
 	}
-	if s.Ready != nil {
-		all = append(all, entrance{s.Ready.Access, s.Ready.Port, []string{"ready"}})
+	for _, c := range s.configs() {
+		if c.Ready != nil {
+			all = append(all, entrance{c.Ready.Access, c.Ready.Port, c.Under("ready")})
+		}
 	}
 	for _, name := range s.ActionNames() {
 		if a, keys := s.Action(name); a.HTTP != nil {

@@ -168,20 +168,20 @@ type Ready struct {
 	Access
 }
 
-func (s *System) validateReady() error {
-	switch r := s.Ready; {
+func (s *System) validateReady(c *NodeConfig) error {
+	switch r := c.Ready; {
 	case r == nil:
 		return nil
 	case r.Log != "" && r.Port+r.Path != "":
-		return s.ErrorAt(errors.New("ready takes a log pattern or a port, not both"), "ready")
+		return s.ErrorAt(errors.New("ready takes a log pattern or a port, not both"), c.Under("ready")...)
 	case r.Path == "" && r.Access != Access{}:
-		return s.ErrorAt(errors.New("tls, user and password are for a ready that has a path"), "ready")
+		return s.ErrorAt(errors.New("tls, user and password are for a ready that has a path"), c.Under("ready")...)
 	case r.Log != "":
-		return s.validatePattern(r.Log, 0, "ready", "log")
+		return s.validatePattern(r.Log, 0, c.Under("ready", "log")...)
 	case r.Path != "":
-		return s.validatePage(r.Port, r.Path, "ready")
+		return s.validatePage(r.Port, r.Path, c.Under("ready")...)
 	default:
-		return s.validatePort(r.Port, "ready")
+		return s.validatePort(r.Port, c.Under("ready")...)
 	}
 }
 

@@ -27,6 +27,9 @@ const maxPEM, maxLogin = 4 << 20, 8 << 10
 type Credentials struct {
 	system *System
 	parts  []credential // in the order of entrances
+
+	// Aliases are the other names of the nodes that a Compose file describes, by node.
+	Aliases map[string][]string
 }
 
 type credential struct {
@@ -38,7 +41,10 @@ type credential struct {
 // ReadCredentials reads the files and variables that the system names, and has
 // their secrets hidden in all that Rift prints or saves from now on.
 func (s *System) ReadCredentials() (*Credentials, error) {
-	all := &Credentials{system: s}
+	all := &Credentials{system: s, Aliases: map[string][]string{}}
+	if err := s.hideKeys(); err != nil {
+		return nil, err
+	}
 	for _, e := range s.entrances() {
 		c := credential{entrance: e}
 		var err error
@@ -165,16 +171,43 @@ func (all *Credentials) Apply(t workloads.Target, n Node, keys ...string) (workl
 		return t, nil
 	}
 	t.ServerNames = map[string]string{}
-	for i, m := range n.Nodes {
-		name, err := s.Expand(secure.TLS.ServerName, s.Node(n.Nodes, i, n.DataDir, n.Params), secure.under("tls", "server_name")...)
+	for _, m := range append([]workloads.Member{n.Member}, n.members...) {
+		other := n
+		other.Member = m
+		name, err := s.Expand(secure.TLS.ServerName, other, secure.under("tls", "server_name")...)
 		if err != nil {
 			return t, err
 		}
-		t.ServerNames[m.Address] = cmp.Or(name, m.Address)
+		if t.ServerNames[m.Address] = cmp.Or(name, m.Address); name == "" && s.Compose != nil {
+			t.ServerNames[m.Address] = m.Name
+		}
 	}
 	t.TLS = secure.config.Clone()
 	t.TLS.ServerName = t.ServerNames[n.Address]
+	if s.Compose != nil && secure.TLS.ServerName == "" && !secure.TLS.SkipVerify {
+		t.TLS.InsecureSkipVerify, t.TLS.VerifyConnection = true, all.verifyByAlias(t.TLS.RootCAs)
+	}
 	return t, nil
+}
+
+// verifyByAlias verifies a certificate as Go would, but for any of the names that
+// a service's clients may know it by. On a published port that is localhost.
+func (all *Credentials) verifyByAlias(authorities *x509.CertPool) func(tls.ConnectionState) error {
+	return func(state tls.ConnectionState) error {
+		leaf, options := state.PeerCertificates[0], x509.VerifyOptions{DNSName: state.ServerName, Roots: authorities, Intermediates: x509.NewCertPool()}
+		for _, certificate := range state.PeerCertificates[1:] {
+			options.Intermediates.AddCert(certificate)
+		}
+		for _, name := range slices.Concat(all.Aliases[state.ServerName], []string{"localhost", "127.0.0.1"}) {
+			if leaf.VerifyHostname(name) == nil {
+				options.DNSName = name
+			}
+		}
+		if _, err := leaf.Verify(options); err != nil {
+			return &tls.CertificateVerificationError{UnverifiedCertificates: state.PeerCertificates, Err: err}
+		}
+		return nil
+	}
 }
 
 // Check finds the mistakes in server names, and a password that is also

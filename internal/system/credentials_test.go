@@ -11,8 +11,6 @@ import (
 	"github.com/rift-harness/rift/workloads"
 )
 
-var twoNodes = []workloads.Member{{Name: "n1", Address: "10.0.0.1"}, {Name: "n2", Address: "10.0.0.2"}}
-
 // unlock reads a system file in dir, whose client's settings start on line 5.
 func unlock(t *testing.T, dir, rest string) (*system.Credentials, system.Node, error) {
 	path := filepath.Join(dir, "store.yaml")
@@ -23,7 +21,7 @@ func unlock(t *testing.T, dir, rest string) (*system.Credentials, system.Node, e
 	if err != nil {
 		return nil, system.Node{}, err
 	}
-	node := s.Node(twoNodes, 1, "/data", nil)
+	node := s.Nodes(s.Topology(2), func(node string) string { return "10.0.0." + node[1:] }, nil)[1]
 	c, err := s.ReadCredentials()
 	if err == nil {
 		err = c.Check(node, []byte(`{"about": "opens with open-sesame"}`))

@@ -3,7 +3,6 @@ package system
 import (
 	"errors"
 	"fmt"
-	"path"
 	"strconv"
 	"strings"
 
@@ -27,20 +26,20 @@ type SetupStep struct {
 func (s *System) SetupSteps(n Node) ([]SetupStep, error) {
 	x := s.expansion(n)
 	var steps []SetupStep
-	for i, c := range s.Setup {
+	for i, c := range n.config.Setup {
 		// A command that this node skips is filled in too, to show its mistakes early.
-		command, err := x.command(c.Process, "setup", strconv.Itoa(i))
+		command, err := x.command(c.Process, n.config.Under("setup", strconv.Itoa(i))...)
 		if err != nil {
 			return nil, err
 		}
-		wanted, err := x.expand(c.If, "setup", strconv.Itoa(i), "if")
+		wanted, err := x.expand(c.If, n.config.Under("setup", strconv.Itoa(i), "if")...)
 		switch wanted = strings.TrimSpace(wanted); {
 		case err != nil:
 			return nil, err
 		case c.If == "", wanted == "true":
 			steps = append(steps, SetupStep{command, c.Retry})
 		case wanted != "false":
-			return nil, s.ErrorAt(fmt.Errorf("if must come out as true or false, and is %.100q", wanted), "setup", strconv.Itoa(i), "if")
+			return nil, s.ErrorAt(fmt.Errorf("if must come out as true or false, and is %.100q", wanted), n.config.Under("setup", strconv.Itoa(i), "if")...)
 		}
 	}
 	return steps, nil
@@ -54,21 +53,13 @@ func (StopSignal) Choices() []string {
 	return []string{"sigterm", "sigint", "sigquit", "sighup", "sigusr1", "sigusr2"}
 }
 
-func (s *System) validateSetup() error {
-	if len(s.Setup) > maxProcesses {
-		return s.ErrorAt(fmt.Errorf("setup lists at most %d commands", maxProcesses), "setup")
+func (s *System) validateSetup(c *NodeConfig) error {
+	if len(c.Setup) > maxProcesses {
+		return s.ErrorAt(fmt.Errorf("setup lists at most %d commands", maxProcesses), c.Under("setup")...)
 	}
-	if s.MaxNodes < 0 {
-		return s.ErrorAt(errors.New("max_nodes cannot be negative"), "max_nodes")
-	}
-	for i, c := range s.Setup {
-		if c.Binary == "" {
-			return s.ErrorAt(errors.New("this needs a binary"), "setup", strconv.Itoa(i))
-		}
-	}
-	for i, mount := range s.Mounts {
-		if !path.IsAbs(mount) || path.Clean(mount) == "/" {
-			return s.ErrorAt(fmt.Errorf("%q is not an absolute path below /", mount), "mounts", strconv.Itoa(i))
+	for i, command := range c.Setup {
+		if command.Binary == "" {
+			return s.ErrorAt(errors.New("this needs a binary"), c.Under("setup", strconv.Itoa(i))...)
 		}
 	}
 	return nil

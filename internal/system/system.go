@@ -7,10 +7,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
-	"iter"
 	"maps"
-	"path"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -38,25 +35,22 @@ const Self = "self"
 // A System is a system file. Its arguments, environment, files, actions, client
 // options and election timeout are templates over a [Node].
 type System struct {
-	Format     int               `json:"format,omitempty"`
-	About      string            `json:"about,omitempty"`
-	Binary     string            `json:"binary,omitempty"` // a name on PATH, a path, or Self; with Image, a path inside it
-	Image      string            `json:"image,omitempty"`
-	Args       []string          `json:"args,omitempty"` // one that comes out empty is left out
-	Env        map[string]string `json:"env,omitempty"`
-	Files      map[string]string `json:"files,omitempty"`     // written into the data directory when missing or changed
-	Processes  []Process         `json:"processes,omitempty"` // that run beside the binary
-	Setup      []SetupCommand    `json:"setup,omitempty"`     // run on an empty data directory, before the programs start
-	User       string            `json:"user,omitempty"`      // that all programs run as: USER or USER:GROUP, by name or number
-	Mounts     []string          `json:"mounts,omitempty"`    // paths of this machine that the programs read
-	StopSignal StopSignal        `json:"stop_signal,omitempty"`
-	MaxNodes   int               `json:"max_nodes,omitempty"` // the largest cluster that the file can make
-	Params     map[string]string `json:"params,omitempty"`    // settings that a scenario may change, with their defaults
-	Ports      map[string]uint16 `json:"ports"`
-	Storage    Storage           `json:"storage,omitempty"`
-	Ready      *Ready            `json:"ready,omitempty"`
-	Init       *Action           `json:"init,omitempty"` // once, on n1
-	Admin      map[string]Action `json:"admin,omitempty"`
+	Format int    `json:"format,omitempty"`
+	About  string `json:"about,omitempty"`
+	NodeConfig
+	Kinds map[string]*Kind `json:"kinds,omitempty"`
+	// Compose names the files that describe the nodes. Services are those of the
+	// main kind, and Jobs those that run once.
+	Compose  []string `json:"compose,omitempty"`
+	Services []string `json:"services,omitzero"`
+	Jobs     []string `json:"jobs,omitzero"`
+
+	MaxNodes int               `json:"max_nodes,omitempty"` // the largest cluster that the file can make
+	Params   map[string]string `json:"params,omitempty"`    // settings that a scenario may change, with their defaults
+	Ports    map[string]uint16 `json:"ports"`
+	Storage  Storage           `json:"storage,omitempty"`
+	Init     *Action           `json:"init,omitempty"` // once, on the first node
+	Admin    map[string]Action `json:"admin,omitempty"`
 	// StartTimeout is how long a new cluster may take to serve.
 	StartTimeout nemesis.Span `json:"start_timeout"`
 	Client       Client       `json:"client"`
@@ -65,14 +59,6 @@ type System struct {
 	Promises     Promises     `json:"promises"`
 
 	source *yamlfile.Node
-}
-
-// A Process is one more program in every node. When one of a node's processes
-// ends, all do.
-type Process struct {
-	Binary string            `json:"binary"`
-	Args   []string          `json:"args,omitempty"`
-	Env    map[string]string `json:"env,omitempty"`
 }
 
 // Storage says where data directories are kept.
@@ -114,13 +100,7 @@ func Read(path string) (*System, error) {
 	}
 	s, err := decode(root)
 	if err == nil {
-		s.Binary = Locate(s.Binary, s.Image, filepath.Dir(path))
-		for binary := range s.Tools() {
-			*binary = Locate(*binary, s.Image, filepath.Dir(path))
-		}
-		for i, c := range s.Setup {
-			s.Setup[i].Binary = Locate(c.Binary, s.Image, filepath.Dir(path))
-		}
+		s.locate(filepath.Dir(path))
 	}
 	return s, err
 }
@@ -165,6 +145,12 @@ func decode(root *yamlfile.Node) (*System, error) {
 	if err := yamlfile.Decode(root, s); err != nil {
 		return nil, err
 	}
+	if err := s.nameKinds(); err != nil {
+		return nil, err
+	}
+	if err := s.resolveCompose(); err != nil {
+		return nil, err
+	}
 	return s, s.validate()
 }
 
@@ -190,11 +176,11 @@ func (s *System) Endpoint(n Node, port string) string {
 }
 
 func (s *System) validate() error {
-	if s.Binary == "" && s.Image == "" {
-		return s.ErrorAt(errors.New("a system needs a binary or an image"))
+	if err := cmp.Or(s.validateCompose(), s.validateKinds()); err != nil {
+		return err
 	}
-	if len(s.Processes) > maxProcesses {
-		return s.ErrorAt(fmt.Errorf("processes lists at most %d", maxProcesses), "processes")
+	if s.MaxNodes < 0 {
+		return s.ErrorAt(errors.New("max_nodes cannot be negative"), "max_nodes")
 	}
 	if len(s.Crash) > maxPatterns {
 		return s.ErrorAt(fmt.Errorf("crash lists at most %d patterns", maxPatterns), "crash")
@@ -207,17 +193,12 @@ func (s *System) validate() error {
 			return err
 		}
 	}
-	for name := range s.Files {
-		if !fs.ValidPath(path.Clean(name)) || name == "" { // as Linux sees it, wherever the file is read
-			return s.ErrorAt(fmt.Errorf("%q is not a path inside the data directory", name), "files", name)
+	for _, c := range s.configs() {
+		if err := s.validateConfig(c); err != nil {
+			return err
 		}
 	}
-	for name, keys := range s.Tools() {
-		if *name == "" {
-			return s.ErrorAt(errors.New("this needs a binary"), keys...)
-		}
-	}
-	return cmp.Or(s.validateSetup(), s.validateReady(), s.validateStatus(), s.validateActions(), s.validateAccess())
+	return cmp.Or(s.validateStatus(), s.validateActions(), s.validateAccess())
 }
 
 func (s *System) validatePort(name string, keys ...string) error {
@@ -226,24 +207,4 @@ func (s *System) validatePort(name string, keys ...string) error {
 	}
 	return s.ErrorAt(fmt.Errorf("%s needs a port that is named in ports (%s); the default is `client`",
 		keys[0], strings.Join(slices.Sorted(maps.Keys(s.Ports)), ", ")), append(keys, "port")...)
-}
-
-// Tools yields the binary of each other process and each command, with the
-// keys under which the file has it.
-func (s *System) Tools() iter.Seq2[*string, []string] {
-	return func(yield func(*string, []string) bool) {
-		for i := range s.Processes {
-			if !yield(&s.Processes[i].Binary, []string{"processes", strconv.Itoa(i)}) {
-				return
-			}
-		}
-		if st := s.Status; st != nil && len(st.Command) > 0 && !yield(&st.Command[0], []string{"status", "command"}) {
-			return
-		}
-		for _, name := range s.ActionNames() {
-			if a, keys := s.Action(name); len(a.Command) > 0 && !yield(&a.Command[0], keys) {
-				return
-			}
-		}
-	}
 }

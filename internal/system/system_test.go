@@ -9,7 +9,6 @@ import (
 	"github.com/rift-harness/rift/internal/cluster"
 	"github.com/rift-harness/rift/internal/launch"
 	"github.com/rift-harness/rift/internal/system"
-	"github.com/rift-harness/rift/workloads"
 )
 
 const least = "binary: store\nports: {client: 1}\nclient: {driver: riftkv}\n"
@@ -20,11 +19,8 @@ func start(text string) (cluster.Process, error) {
 	if err != nil {
 		return cluster.Process{}, err
 	}
-	members := make([]workloads.Member, cluster.MaxNodes)
-	for i := range members {
-		members[i] = workloads.Member{Name: "n" + strconv.Itoa(i+1), Index: i + 1, Address: "127.0.0." + strconv.Itoa(i+1)}
-	}
-	node := s.Node(members, 0, "/data", s.Params)
+	node := s.Nodes(s.Topology(cluster.MaxNodes), func(node string) string { return "127.0.0." + node[1:] }, s.Params)[0]
+	node.DataDir = "/data"
 	for _, name := range s.ActionNames() {
 		if _, err := s.Fill(name, node); err != nil {
 			return cluster.Process{}, err

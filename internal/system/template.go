@@ -12,6 +12,7 @@ import (
 	"text/template"
 	"time"
 
+	"github.com/rift-harness/rift/checker/trace"
 	"github.com/rift-harness/rift/internal/cluster"
 	"github.com/rift-harness/rift/workloads"
 )
@@ -23,20 +24,45 @@ type Node struct {
 	NewCluster bool               // this is its first start, which is also the cluster's
 	Joining    bool               // it was added to a running cluster
 	Target     workloads.Member   // of an admin action
-	Nodes      []workloads.Member // all of them
-	Peers      []workloads.Member // all but this one
+	Nodes      []workloads.Member // all of its kind
+	Peers      []workloads.Member // those, but for this one
+	Kinds      map[string][]workloads.Member
 	Ports      map[string]uint16
 	Params     map[string]string
 	// Password is the client's, for a node that must be told it. It is set only in a run.
 	Password string
+
+	config  *NodeConfig
+	members []workloads.Member
 }
 
-// Node returns the template values of one of the members.
-func (s *System) Node(members []workloads.Member, i int, dataDir string, params map[string]string) Node {
-	return Node{
-		Member: members[i], DataDir: dataDir, Ports: s.Ports, Params: params,
-		Nodes: members, Peers: slices.Concat(members[:i], members[i+1:]),
+// Members returns the nodes that serve or vote.
+func (n Node) Members() []workloads.Member { return n.members }
+
+// Config returns how the node is run.
+func (n Node) Config() *NodeConfig { return n.config }
+
+// Nodes returns the template values of each node of a topology, but for DataDir.
+func (s *System) Nodes(t trace.Topology, address func(node string) string, params map[string]string) (all []Node) {
+	kinds := map[string][]workloads.Member{}
+	var members []workloads.Member
+	for _, k := range t.Kinds {
+		for i, name := range k.Nodes {
+			m := workloads.Member{Name: name, Index: i + 1, Address: address(name)}
+			if kinds[k.Name] = append(kinds[k.Name], m); t.IsMember(name) {
+				members = append(members, m)
+			}
+		}
 	}
+	for _, k := range t.Kinds {
+		for i, m := range kinds[k.Name] {
+			all = append(all, Node{
+				Member: m, Ports: s.Ports, Params: params, Kinds: kinds, config: s.Config(k.Name), members: members,
+				Nodes: kinds[k.Name], Peers: slices.Concat(kinds[k.Name][:i], kinds[k.Name][i+1:]),
+			})
+		}
+	}
+	return all
 }
 
 // An expansion fills in templates for one node, within one budget.
@@ -89,7 +115,7 @@ func (x *expansion) expand(text string, keys ...string) (out string, err error) 
 	if errors.Is(err, errRunaway) {
 		return "", s.ErrorAt(fmt.Errorf("in %.100q: %w", text, errRunaway), keys...)
 	} else if err != nil {
-		return "", s.ErrorAt(fmt.Errorf("in %.100q: %s (the fields are .Name, .Index, .Address, .DataDir, .NewCluster, .Joining, .Password, .Target, .Nodes, .Peers, .Ports%v and .Params%v)",
+		return "", s.ErrorAt(fmt.Errorf("in %.100q: %s (the fields are .Name, .Index, .Address, .DataDir, .NewCluster, .Joining, .Password, .Target, .Nodes, .Peers, .Kinds, .Ports%v and .Params%v)",
 			text, templatePlace.ReplaceAllString(err.Error(), ""), slices.Sorted(maps.Keys(n.Ports)), slices.Sorted(maps.Keys(n.Params))), keys...)
 	}
 	return out, nil
@@ -98,20 +124,22 @@ func (x *expansion) expand(text string, keys ...string) (out string, err error) 
 // Process returns what a node starts, but for its program. Arguments and
 // environment reach it as they are, through no shell.
 func (s *System) Process(n Node) (cluster.Process, error) {
-	x := s.expansion(n)
-	first, err := x.command(Process{Args: s.Args, Env: s.Env})
+	x, config := s.expansion(n), n.config
+	first, err := x.command(Process{Args: config.Args, Env: config.Env}, config.Under()...)
 	if err != nil {
 		return cluster.Process{}, err
 	}
-	p := cluster.Process{Args: first.Args, Env: first.Env}
-	for i, other := range s.Processes {
-		c, err := x.command(other, "processes", strconv.Itoa(i))
+	names := config.programNames()
+	p := cluster.Process{Name: names[0], Args: first.Args, Env: first.Env}
+	for i, other := range config.Processes {
+		c, err := x.command(other.Process, config.Under("processes", strconv.Itoa(i))...)
 		if err != nil {
 			return p, err
 		}
+		c.Name = names[i+1]
 		p.Others = append(p.Others, c)
 	}
-	p.Files, err = x.expandAll(s.Files, "files")
+	p.Files, err = x.expandAll(config.Files, config.Under("files")...)
 	return p, err
 }
 

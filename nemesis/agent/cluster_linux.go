@@ -33,18 +33,27 @@ type Parts struct {
 	Remove  func() error // removes the rest, once every peer has been hung up on
 }
 
-// A Node is one network namespace and data directory.
+// A Node is one network namespace and its data directories.
 type Node struct {
-	DataDir string
-	Slots   []Slot // the first one's keeper owns the network
+	DataDirs []string // the first is the one that templates name
+	// Seed, if set, returns a tar archive of what some of them hold when they are new.
+	Seed  func() (map[string][]byte, error)
+	Slots []Slot // the first one's keeper owns the network
+
 	current *Peer
+	seeded  atomic.Bool
 }
 
 // A Slot is where one program can run. Slots may share a keeper.
 type Slot struct {
-	Program cluster.Program
-	Keeper  *Peer
-	Command []string // the program, as the keeper names it
+	Program  cluster.Program
+	Keeper   *Peer
+	Command  []string // the program, as the keeper names it
+	Args     []string // for a process that has none of its own
+	Settings Settings
+
+	Health        []string // the command of its health check, if it has one
+	HealthTimeout time.Duration
 }
 
 // Close hangs up on every peer there is so far, and removes the rest.
@@ -62,7 +71,7 @@ func (p *Parts) Close() error {
 
 // Join has the agent make a network of the hosts, and returns the cluster.
 func Join(parts *Parts) (cluster.Cluster, error) {
-	c := &remote{Parts: parts}
+	c := &remote{Parts: parts, names: names(parts.Spec)}
 	order := message{Op: opAttach}
 	hosts := map[string]*Peer{trace.Clients: parts.Agent}
 	for name, node := range parts.Nodes {
@@ -91,10 +100,11 @@ type remote struct {
 	*Parts
 	mu        sync.Mutex // guards each node's current keeper
 	lastOrder atomic.Int64
+	names     map[string]netip.Addr
 }
 
 func (c *remote) Runtime() string                { return c.Parts.Runtime }
-func (c *remote) DataDir(node string) string     { return c.Nodes[node].DataDir }
+func (c *remote) DataDir(node string) string     { return c.Nodes[node].DataDirs[0] }
 func (c *remote) Address(host string) netip.Addr { return Address(c.Spec, host) }
 
 // owner returns the peer that owns a host's network.
@@ -127,9 +137,12 @@ func (c *remote) moveTo(node string, keeper *Peer) error {
 // the host, just before it connects. A socket stays in the network where it
 // was made, so clients pay nothing for each packet and cannot reach outside.
 func (c *remote) Dial(ctx context.Context, from, network, address string) (net.Conn, error) {
-	// A name would be looked up outside the cluster.
+	// Any other name would be looked up outside the cluster.
+	if name, port, err := net.SplitHostPort(address); err == nil && c.names[strings.ToLower(name)].IsValid() {
+		address = net.JoinHostPort(c.names[strings.ToLower(name)].String(), port)
+	}
 	if to, err := netip.ParseAddrPort(address); err != nil || !to.Addr().Is4() {
-		return nil, fmt.Errorf("dial %s: inside a cluster, use an IPv4 address and a port", address)
+		return nil, fmt.Errorf("dial %s: inside a cluster, use a node's name or IPv4 address, and a port", address)
 	}
 	dialer := net.Dialer{ControlContext: func(ctx context.Context, network, _ string, raw syscall.RawConn) error {
 		answer, err := c.owner(from).call(ctx, message{Op: opSocket, Datagram: strings.HasPrefix(network, "udp")})
@@ -152,6 +165,8 @@ func (c *remote) Start(name string, p cluster.Process) (io.ReadCloser, func() (s
 	slot := node.Slots[i]
 	if p.Tool != "" {
 		slot.Command = []string{p.Tool}
+	} else if len(p.Args) == 0 {
+		p.Args = slot.Args
 	}
 	p.Binary, p.Args = slot.Command[0], slices.Concat(slot.Command[1:], p.Args)
 
@@ -162,6 +177,9 @@ func (c *remote) Start(name string, p cluster.Process) (io.ReadCloser, func() (s
 		if _, err := c.Agent.ask(message{Op: opEvict, Name: name}); err != nil {
 			return nil, nil, err
 		}
+	}
+	if err := c.seed(name); err != nil {
+		return nil, nil, err
 	}
 	if len(p.Files) > 0 {
 		if _, err := c.unstalled(name, message{Op: opWrite, Process: p}); err != nil {
@@ -188,6 +206,15 @@ func (c *remote) Start(name string, p cluster.Process) (io.ReadCloser, func() (s
 func (c *remote) Run(node string, command cluster.Command, timeout time.Duration) error {
 	_, err := c.run(node, command, timeout, maxQuoted)
 	return err
+}
+
+func (c *remote) Health(node string) error {
+	slots := c.Nodes[node].Slots
+	slot := slots[slices.IndexFunc(slots, func(s Slot) bool { return s.Keeper == c.keeper(node) })]
+	if len(slot.Health) == 0 {
+		return cluster.ErrNoHealthCheck
+	}
+	return c.Run(node, cluster.Command{Binary: slot.Health[0], Args: slot.Health[1:]}, slot.HealthTimeout)
 }
 
 // Limits on what is kept of a command's output, and on what an error repeats of it.

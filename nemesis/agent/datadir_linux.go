@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/rift-harness/rift/nemesis/internal/diskfault"
 )
 
@@ -21,14 +23,18 @@ func (k *keeper) handleFiles(order message) (answer message, err error) {
 	case opWriteBack:
 		k.watcher.WriteBack()
 	case opWrite:
-		err = writeFiles(k.dataDir, order.Process.Files)
+		err = writeFiles(k.dataDirs[0], order.Process.Files)
 		for name := range order.Process.Files {
-			k.watcher.Gave(name)
+			k.watcher.Gave(filepath.Join(k.dataDirs[0], name))
 		}
 	case opWipe:
-		err = wipe(k.dataDir)
+		for _, dir := range k.dataDirs {
+			err = errors.Join(err, wipe(dir))
+		}
+	case opSeed:
+		err = unpack(order.Path, order.Archive, k.watcher.Gave)
 	case opCorrupt:
-		answer.Impact, err = diskfault.Corrupt(k.dataDir, order.Damage, order.Seed)
+		answer.Impact, err = diskfault.Corrupt(k.dataDirs, order.Damage, order.Seed)
 	default:
 		err = fmt.Errorf("a keeper cannot %s", order.Op)
 	}
@@ -51,7 +57,10 @@ func writeFiles(dir string, files map[string]string) error {
 func wipe(dir string) error {
 	entries, err := os.ReadDir(dir)
 	for _, e := range entries {
-		err = errors.Join(err, os.RemoveAll(filepath.Join(dir, e.Name())))
+		// A volume of the image may lie inside the directory. It is emptied, and stays.
+		if failure := os.RemoveAll(filepath.Join(dir, e.Name())); !errors.Is(failure, unix.EBUSY) {
+			err = errors.Join(err, failure)
+		}
 	}
 	return errors.Join(err, syncPath(dir))
 }

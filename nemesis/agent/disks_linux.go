@@ -1,9 +1,14 @@
 package agent
 
 import (
+	"errors"
 	"fmt"
+	"maps"
+	"slices"
+	"strings"
 	"sync"
 
+	"github.com/rift-harness/rift/checker/trace"
 	"github.com/rift-harness/rift/nemesis/internal/diskfault"
 )
 
@@ -13,52 +18,84 @@ type disks struct {
 	traps traps
 
 	mu     sync.Mutex
-	byNode map[string]*diskfault.Disk
+	byNode map[string]*nodeDisks
 }
 
-func (ds *disks) of(order message) *diskfault.Disk {
+// nodeDisks are a node's data directories. They share one gate, as directories
+// of one disk would.
+type nodeDisks struct {
+	gate   diskfault.Gate
+	byPath map[string]*diskfault.Disk
+}
+
+// of returns a node's gate and its disks in order of path, and makes the one that
+// an order mounts.
+func (ds *disks) of(order message) (gate *diskfault.Gate, all []*diskfault.Disk) {
 	ds.mu.Lock()
 	defer ds.mu.Unlock()
 	if ds.byNode == nil {
-		ds.byNode = map[string]*diskfault.Disk{}
+		ds.byNode = map[string]*nodeDisks{}
 	}
-	if ds.byNode[order.Name] == nil && order.Op == opMount {
-		ds.byNode[order.Name] = diskfault.New(order.Path)
+	if ds.byNode[order.Name] == nil {
+		ds.byNode[order.Name] = &nodeDisks{byPath: map[string]*diskfault.Disk{}}
 	}
-	return ds.byNode[order.Name]
+	n := ds.byNode[order.Name]
+	if order.Op == opMount && n.byPath[order.Path] == nil {
+		n.byPath[order.Path] = diskfault.New(order.Path, &n.gate)
+	}
+	for _, path := range slices.Sorted(maps.Keys(n.byPath)) {
+		if order.Op != opMount || path == order.Path {
+			all = append(all, n.byPath[path])
+		}
+	}
+	return &n.gate, all
 }
 
 func (ds *disks) handle(order message) (answer message, err error) {
-	switch disk := ds.of(order); {
-	case disk == nil:
+	switch gate, all := ds.of(order); {
+	case len(all) == 0:
 		err = fmt.Errorf("the cluster was not created with a disk for %s", order.Name)
 	case order.Op == opMount:
-		err = disk.Mount(order.files[0])
+		err = all[0].Mount(order.files[0])
 	case order.Op == opPowerLoss:
-		answer.Impact, err = disk.PowerLoss(order.On, order.Seed)
+		answer.Impact, err = losePower(all, order)
 	case order.Op == opFlush:
-		disk.Flush()
+		for _, disk := range all {
+			disk.Flush()
+		}
 	case order.Op == opEvict:
-		err = disk.Evict()
+		for _, disk := range all {
+			err = errors.Join(err, disk.Evict())
+		}
 	case order.Op == opStall:
-		disk.Stall(order.Fault, order.Stall)
+		gate.Stall(order.Fault, order.Stall)
 	case order.Op == opUnstall:
-		answer.Impact = disk.Unstall(order.Fault)
+		answer.Impact = gate.Unstall(order.Fault)
 	case order.Op == opLift:
-		disk.Lift(order.On)
+		gate.Lift(order.On)
 	case order.Op == opArm, order.Op == opAwait, order.Op == opDisarm:
-		return ds.traps.handle(order, disk)
+		return ds.traps.handle(order, gate)
 	default:
 		err = fmt.Errorf("the agent cannot %s", order.Op)
 	}
 	return answer, err
 }
 
+func losePower(all []*diskfault.Disk, order message) (sum trace.Impact, err error) {
+	var texts []string
+	for _, disk := range all {
+		impact, failure := disk.PowerLoss(order.On, order.Seed)
+		sum.Met, texts, err = max(sum.Met, impact.Met), append(texts, impact.Text), errors.Join(err, failure)
+	}
+	sum.Text = strings.Join(slices.Compact(texts), ", and in another volume ")
+	return sum, err
+}
+
 // liftAll lets the nodes' processes die.
 func (ds *disks) liftAll() {
 	ds.mu.Lock()
 	defer ds.mu.Unlock()
-	for _, disk := range ds.byNode {
-		disk.Lift(true)
+	for _, n := range ds.byNode {
+		n.gate.Lift(true)
 	}
 }

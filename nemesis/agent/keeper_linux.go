@@ -23,9 +23,10 @@ import (
 
 // A keeper runs one node's store.
 type keeper struct {
-	dataDir, workDir string
-	watcher          *diskfault.Watcher
-	traps            traps
+	dataDirs []string // the first is the one that templates name
+	workDir  string
+	watcher  *diskfault.Watcher
+	traps    traps
 
 	mu       sync.Mutex // also keeps the reaper from a process that is not yet listed
 	store    *store     // the latest
@@ -35,6 +36,9 @@ type keeper struct {
 
 	user       account
 	stopSignal unix.Signal // 0 for SIGTERM
+
+	frozen       bool
+	programHolds map[int]*programHold // by fault
 }
 
 // A store is the processes of one start. They end together.
@@ -45,11 +49,14 @@ type store struct {
 	exit        string
 	gone        chan struct{} // closed when their offspring are reaped too
 	over        bool
+
+	programs []*program // if there are several
+	ending   bool       // the whole node has been signalled to end
 }
 
 // ServeKeeper is a keeper's life. It returns when the controller is gone, and
 // the kernel then kills the rest of the node.
-func ServeKeeper(conn *net.UnixConn, name, dataDir string) error {
+func ServeKeeper(conn *net.UnixConn, name string, dataDirs []string) error {
 	// A keeper signals every process that it can see.
 	if os.Getpid() != 1 {
 		return errors.New("a keeper must be process 1 of its own PID namespace")
@@ -57,10 +64,11 @@ func ServeKeeper(conn *net.UnixConn, name, dataDir string) error {
 	if err := os.Unsetenv(RoleVariable); err != nil {
 		return err
 	}
-	k := &keeper{dataDir: dataDir, watcher: diskfault.NewWatcher(dataDir), commands: map[int]chan string{}, store: &store{over: true}}
+	k := &keeper{dataDirs: dataDirs, watcher: diskfault.NewWatcher(dataDirs...), commands: map[int]chan string{}, store: &store{over: true}}
+	k.user.home, k.programHolds = dataDirs[0], map[int]*programHold{}
 	k.clocks = clockfault.New(&k.mu, k.tracing.open)
 	if k.workDir, _ = os.Getwd(); k.workDir == "/" { // otherwise an image has chosen it
-		k.workDir = dataDir
+		k.workDir = dataDirs[0]
 	}
 	exits := make(chan os.Signal, 1)
 	signal.Notify(exits, unix.SIGCHLD)
@@ -84,7 +92,7 @@ func (k *keeper) handle(order message) (answer message, err error) {
 		k.watcher.Starting()
 		return k.start(order.Process, output, order.On)
 	case opConfigure:
-		return answer, k.configure(order)
+		return answer, k.configure(order.Settings)
 	case opSignal:
 		return message{}, k.signal(order.Signal, order.On)
 	case opState:
@@ -99,6 +107,8 @@ func (k *keeper) handle(order message) (answer message, err error) {
 		return answer, err
 	case opWait, opTrace, opArm, opAwait, opDisarm, opHold, opRelease, opMissing, opCoverage:
 		return k.handleFunctions(order)
+	case opHoldProgram, opReleaseProgram:
+		return k.handleProgram(order)
 	case opMounts:
 		return namespace("mnt")
 	}
@@ -108,7 +118,7 @@ func (k *keeper) handle(order message) (answer message, err error) {
 func (k *keeper) spawn(c cluster.Command, output *os.File, start func(*exec.Cmd) error) (pid int, err error) {
 	cmd := exec.Command(c.Binary, c.Args...)
 	cmd.Dir = k.workDir
-	cmd.Env = append(append(os.Environ(), "HOME="+k.dataDir), c.Env...)
+	cmd.Env = append(append(os.Environ(), "HOME="+k.user.home), c.Env...)
 	cmd.Stdout, cmd.Stderr = output, output
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	k.user.apply(cmd, output)
@@ -127,16 +137,34 @@ func (k *keeper) start(p cluster.Process, output *os.File, steered bool) (messag
 	}
 	start := k.starter(steered)
 	s := &store{gone: make(chan struct{})}
-	for _, c := range append([]cluster.Command{p.Command()}, p.Others...) {
-		pid, err := k.spawn(c, output, start)
-		if err != nil {
+	programs := []*program{{Command: p.Command(), output: output}}
+	if len(p.Others) > 0 {
+		var err error
+		if s.programs, err = label(append([]cluster.Command{p.Command()}, p.Others...), output, start); err != nil {
+			s.finish()
+			return message{}, err
+		}
+		programs = s.programs
+	}
+	for _, c := range programs {
+		var err error
+		if c.pid, err = k.spawn(c.Command, c.output, start); err != nil {
+			s.finish()
 			_ = unix.Kill(-1, unix.SIGKILL) // fails if there is nobody
 			return message{}, err
 		}
-		s.pids = append(s.pids, pid)
+		s.pids = append(s.pids, c.pid)
 	}
-	s.first, k.store = s.pids[0], s
-	return message{PID: s.first}, nil
+	s.first, k.store, k.frozen = s.pids[0], s, false
+	return message{PID: s.first}, k.settlePrograms()
+}
+
+func (s *store) finish() {
+	for _, p := range s.programs {
+		p.output.Close()
+	}
+	s.over, s.exit = true, cmp.Or(s.exit, "signal SIGKILL")
+	close(s.gone)
 }
 
 func (k *keeper) wait(first int) (message, error) {
@@ -181,9 +209,9 @@ func (k *keeper) reap() {
 	for s := k.store; ; {
 		var status unix.WaitStatus
 		pid, err := unix.Wait4(-1, &status, unix.WNOHANG, nil)
-		if errors.Is(err, unix.ECHILD) && !s.over {
-			s.over = true
-			close(s.gone)
+		// A node whose programs are each kept down by a fault has not ended.
+		if errors.Is(err, unix.ECHILD) && !s.over && (s.ending || s.exit != "" || s.programs == nil) {
+			s.finish()
 		}
 		if pid <= 0 {
 			return
@@ -198,7 +226,7 @@ func (k *keeper) reap() {
 		if exit, ok := k.commands[pid]; ok {
 			delete(k.commands, pid)
 			exit <- how
-		} else if i := slices.Index(s.pids, pid); i >= 0 {
+		} else if i := slices.Index(s.pids, pid); i >= 0 && !k.programEnded(pid, how) {
 			if s.pids = slices.Delete(s.pids, i, i+1); s.exit == "" || (s.terminating && cluster.IsCrash(how)) {
 				s.exit = how
 			}
@@ -217,13 +245,15 @@ func (k *keeper) signal(s cluster.Signal, wait bool) error {
 	k.mu.Lock()
 	pids, number, want := []int{-1}, unix.SIGKILL, cluster.Down
 	switch s {
+	case cluster.Kill:
+		k.store.ending = true
 	case cluster.Terminate:
-		k.store.terminating = true
+		k.store.terminating, k.store.ending = true, true
 		pids, number = k.store.pids, cmp.Or(k.stopSignal, unix.SIGTERM)
 	case cluster.Freeze:
-		number, want = unix.SIGSTOP, cluster.Paused
+		number, want, k.frozen = unix.SIGSTOP, cluster.Paused, true
 	case cluster.Thaw:
-		number, want = unix.SIGCONT, cluster.Running
+		number, want, k.frozen = unix.SIGCONT, cluster.Running, false
 	}
 	var err error
 	for _, pid := range pids {
@@ -238,7 +268,12 @@ func (k *keeper) signal(s cluster.Signal, wait bool) error {
 			procfs.SignalThreads(pid, number)
 		}
 	}
+	err = errors.Join(err, k.settlePrograms())
+	childless := len(k.store.pids) == 0
 	k.mu.Unlock()
+	if childless { // No SIGCHLD will come.
+		k.reap()
+	}
 	if err != nil || !wait {
 		return err
 	}
@@ -256,13 +291,14 @@ func (k *keeper) state() cluster.State {
 	if k.store.over {
 		return cluster.Down
 	}
-	for _, pid := range k.store.pids {
+	pids := slices.DeleteFunc(slices.Clone(k.store.pids), k.heldByFault)
+	for _, pid := range pids {
 		if !k.tracing.paused(pid) {
 			return cluster.Running
 		}
 	}
-	if len(k.store.pids) == 0 {
-		return cluster.Running // its offspring are, for a moment more
+	if len(pids) == 0 && !k.frozen {
+		return cluster.Running // Its offspring are, for a moment more, or faults hold each of its programs.
 	}
 	return cluster.Paused
 }

@@ -61,11 +61,14 @@ func (c *remote) mount(node string, keeper *Peer) error {
 	if !c.Spec.Disks {
 		return nil
 	}
-	namespace, err := keeper.ask(message{Op: opMounts})
-	if err != nil {
-		return err
+	for _, dir := range c.Nodes[node].DataDirs {
+		namespace, err := keeper.ask(message{Op: opMounts})
+		if err == nil {
+			_, err = c.Agent.ask(message{Op: opMount, Name: node, Path: dir, files: namespace.files})
+		}
+		if closeAll(namespace.files); err != nil {
+			return err
+		}
 	}
-	defer closeAll(namespace.files)
-	_, err = c.Agent.ask(message{Op: opMount, Name: node, Path: c.DataDir(node), files: namespace.files})
-	return err
+	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/netip"
 	"slices"
+	"strings"
 
 	"github.com/vishvananda/netlink"
 	"github.com/vishvananda/netns"
@@ -24,6 +25,27 @@ func Address(spec cluster.Spec, host string) netip.Addr {
 		number = 1
 	}
 	return netip.AddrFrom4([4]byte{10, 77, 0, byte(number)})
+}
+
+// names returns the address of each name that a node goes by. One that several
+// share is the first one's.
+func names(spec cluster.Spec) map[string]netip.Addr {
+	all := map[string]netip.Addr{}
+	for _, node := range slices.Backward(spec.Nodes) {
+		for _, name := range append([]string{node}, spec.Hosts[node].Aliases...) {
+			all[strings.ToLower(name)] = Address(spec, node)
+		}
+	}
+	return all
+}
+
+// HostsFile returns the /etc/hosts by which a node finds the others.
+func HostsFile(spec cluster.Spec) string {
+	text := "127.0.0.1 localhost\n::1 localhost\n"
+	for _, node := range spec.Nodes {
+		text += fmt.Sprintln(Address(spec, node), strings.Join(append([]string{node}, spec.Hosts[node].Aliases...), " "))
+	}
+	return text
 }
 
 func mac(h netfault.Host) net.HardwareAddr { return append([]byte{2, 0}, h.Address.AsSlice()...) }
@@ -46,7 +68,7 @@ func buildNetwork(hosts []netfault.Host) error {
 			continue
 		}
 		err := here.LinkAdd(&netlink.Veth{
-			LinkAttrs: netlink.LinkAttrs{Name: h.Name, MasterIndex: bridge.Index, Flags: net.FlagUp, TxQLen: -1},
+			LinkAttrs: netlink.LinkAttrs{Name: fmt.Sprint("node", h.Address.As4()[3]), MasterIndex: bridge.Index, Flags: net.FlagUp, TxQLen: -1},
 			PeerName:  "eth0", PeerHardwareAddr: mac(h), PeerNamespace: netlink.NsFd(h.Namespace), PeerTxQLen: -1,
 		})
 		if err == nil {

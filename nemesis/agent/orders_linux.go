@@ -39,6 +39,8 @@ func (c *remote) Do(node string, order nemesis.Order) (nemesis.Undo, error) {
 		end, err = c.hold(node, id, o)
 	case nemesis.Skew:
 		end, err = c.skew(node, id, o)
+	case nemesis.HoldProgram:
+		end, err = c.holdProgram(node, id, o)
 	default:
 		err = fmt.Errorf("the agent has no order %T", order)
 	}
@@ -97,6 +99,7 @@ func (c *remote) survey(node string) (diskfault.Survey, error) {
 func (c *remote) wipe(node string) (trace.Impact, error) {
 	survey, err := c.survey(node)
 	if err == nil {
+		c.Nodes[node].seeded.Store(false)
 		_, err = c.unstalled(node, message{Op: opWipe})
 	}
 	if impact, missed := survey.Missed(); missed {
@@ -154,17 +157,24 @@ func (c *remote) stall(node string, id int, s nemesis.Stall) (ending, error) {
 	}, err
 }
 
-// skew tells all of the node's keepers, since it may be restarted under another.
 func (c *remote) skew(node string, id int, s nemesis.Skew) (ending, error) {
-	keepers := c.Nodes[node].keepers()
-	tell := func(o op) (impact trace.Impact, err error) {
-		for _, keeper := range keepers {
-			answer, failure := keeper.ask(message{Op: o, Fault: id, Skew: s})
+	return c.tellKeepers(node, message{Op: opSkew, Fault: id, Skew: s}, opUnskew, func(met int64) string {
+		return "took " + trace.Count(met, "reading") + " of a changed clock"
+	})
+}
+
+// tellKeepers gives an order that lasts to all of a node's keepers, since the
+// node may be restarted under another.
+func (c *remote) tellKeepers(node string, order message, undo op, describe func(met int64) string) (ending, error) {
+	tell := func() (impact trace.Impact, err error) {
+		for _, keeper := range c.Nodes[node].keepers() {
+			answer, failure := keeper.ask(order)
 			impact.Met, err = impact.Met+answer.Impact.Met, errors.Join(err, failure)
 		}
-		impact.Text = "took " + trace.Count(impact.Met, "reading") + " of a changed clock"
+		impact.Text = describe(impact.Met)
 		return impact, err
 	}
-	_, err := tell(opSkew)
-	return func() (trace.Impact, error) { return tell(opUnskew) }, err
+	_, err := tell()
+	order.Op = undo
+	return tell, err
 }

@@ -1,11 +1,15 @@
 package agent
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
+	"os/user"
 	"path/filepath"
+	"strconv"
+	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -13,10 +17,22 @@ import (
 	"github.com/rift-harness/rift/internal/cluster"
 )
 
-// An account is the user that a keeper starts programs as. The zero value is
+// Settings hold for all of a keeper's programs.
+type Settings struct {
+	User       string   `json:",omitempty"`
+	Groups     []string `json:",omitempty"` // beside the user's own
+	StopSignal string   `json:",omitempty"` // a name, with or without SIG, or a number
+	// AsDocker leaves the home, the working directory and the owner of the data
+	// directories as Docker would have them.
+	AsDocker bool `json:",omitempty"`
+}
+
+// An account is the user that a keeper starts programs as. At first it is
 // the keeper's own, root.
 type account struct {
 	uid, gid int
+	groups   []uint32
+	home     string
 	// A sandbox has one uid, root's, because only privileged users can map more.
 	// There a program gets a user namespace of its own, which shows that uid as
 	// another. It still owns the data directory, and has no capabilities.
@@ -25,34 +41,67 @@ type account struct {
 
 // configure gives every keeper the settings that hold for all of its programs.
 func (c *remote) configure() error {
-	if c.Spec.User == "" && c.Spec.StopSignal == "" {
-		return nil
-	}
-	for _, node := range c.Nodes {
-		for _, slot := range node.Slots {
-			if _, err := slot.Keeper.ask(message{Op: opConfigure, User: c.Spec.User, StopSignal: c.Spec.StopSignal}); err != nil {
-				return err
+	for _, name := range c.Spec.Nodes {
+		for _, slot := range c.Nodes[name].Slots {
+			if _, err := slot.Keeper.ask(message{Op: opConfigure, Settings: slot.Settings}); err != nil {
+				return &cluster.UserError{Node: name, Err: err}
 			}
 		}
 	}
 	return nil
 }
 
-func (k *keeper) configure(order message) (err error) {
+func (k *keeper) configure(s Settings) (err error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	k.stopSignal = unix.SignalNum(order.StopSignal)
-	if order.User == "" {
-		return nil
-	}
-	if k.user.uid, k.user.gid, err = cluster.LookupUser(order.User); err != nil {
+	number, _ := strconv.Atoi(s.StopSignal)
+	k.stopSignal = cmp.Or(unix.Signal(number), unix.SignalNum("SIG"+strings.TrimPrefix(strings.ToUpper(s.StopSignal), "SIG")))
+	home, err := k.user.lookUp(cmp.Or(s.User, "0:0"), s.Groups)
+	if s.AsDocker && err == nil {
+		// Docker gave the keeper root's home, unless the image or the service names another.
+		if k.user.home = home; os.Getenv(HomeVariable) != "" {
+			k.user.home = os.Getenv("HOME")
+		}
+		k.workDir, err = os.Getwd()
+		return errors.Join(err, os.Unsetenv(HomeVariable))
+	} else if s.User == "" || err != nil {
 		return err
 	}
-	err = os.Chown(k.dataDir, k.user.uid, k.user.gid)
+	err = os.Chown(k.dataDirs[0], k.user.uid, k.user.gid)
 	if k.user.nested = errors.Is(err, unix.EINVAL); err != nil && !k.user.nested { // EINVAL is for an id that is not mapped.
-		return fmt.Errorf("give the data directory to the user %s: %w", order.User, err)
+		return fmt.Errorf("give the data directory to the user %s: %w", s.User, err)
 	}
 	return nil
+}
+
+// HomeVariable is set for a keeper whose programs are to keep its HOME.
+const HomeVariable = "RIFT_KEEP_HOME"
+
+// lookUp follows Docker's rules: a user without an account is in group 0, and
+// one that is given no group is in all those that list it.
+func (a *account) lookUp(name string, groups []string) (home string, err error) {
+	if a.uid, a.gid, err = cluster.LookupUser(name); err != nil {
+		return "", err
+	}
+	home = "/"
+	found, missing := user.LookupId(strconv.Itoa(a.uid))
+	if missing == nil {
+		home = found.HomeDir
+	}
+	if !strings.Contains(name, ":") && missing != nil {
+		a.gid = 0
+	} else if !strings.Contains(name, ":") {
+		own, _ := found.GroupIds() // An image need not have /etc/group.
+		groups = append(groups, own...)
+	}
+	for _, group := range groups {
+		_, gid, err := cluster.LookupUser("0:" + group)
+		if err != nil {
+			return "", err
+		}
+		a.groups = append(a.groups, uint32(gid))
+	}
+	return home, nil
 }
 
 // apply has a command, which has its SysProcAttr, run as the user.
@@ -62,8 +111,8 @@ func (a account) apply(cmd *exec.Cmd, output *os.File) {
 		attr.Cloneflags |= unix.CLONE_NEWUSER
 		attr.UidMappings = []syscall.SysProcIDMap{{ContainerID: a.uid, Size: 1}}
 		attr.GidMappings = []syscall.SysProcIDMap{{ContainerID: a.gid, Size: 1}}
-	case a != account{}:
-		attr.Credential = &syscall.Credential{Uid: uint32(a.uid), Gid: uint32(a.gid)}
+	case a.uid != 0 || a.gid != 0:
+		attr.Credential = &syscall.Credential{Uid: uint32(a.uid), Gid: uint32(a.gid), Groups: a.groups}
 		_ = output.Chown(a.uid, a.gid) // Only a program that opens /dev/stdout needs this.
 	}
 }

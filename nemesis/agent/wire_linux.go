@@ -56,6 +56,9 @@ const (
 
 	opConfigure op = "configure" // gives a keeper the user and the stop signal of its programs
 
+	opHoldProgram    op = "hold program"
+	opReleaseProgram op = "release program"
+
 	opStart  op = "start" // gives a keeper a process, and the pipe for its output
 	opRun    op = "run"   // likewise a command, and answers when that has ended
 	opWait   op = "wait"
@@ -66,6 +69,7 @@ const (
 	opUnskew op = "unskew"
 
 	opWrite     op = "write" // a process's files
+	opSeed      op = "seed"  // fills an empty data directory from an archive
 	opWipe      op = "wipe"
 	opCorrupt   op = "corrupt"
 	opWatch     op = "watch" // has a keeper watch its store's files; with On, on a served disk
@@ -82,33 +86,34 @@ type message struct {
 	Files int    `json:",omitempty"` // how many descriptors travel with it
 	files []int
 
-	Name       string             `json:",omitempty"`
-	Datagram   bool               `json:",omitempty"`
-	Hosts      []netfault.Host    `json:",omitempty"`
-	Remove     []int              `json:",omitempty"`
-	Add        []nemesis.Rule     `json:",omitempty"`
-	Probes     []nemesis.Probe    `json:",omitempty"`
-	Inspection cluster.Inspection `json:",omitzero"`
-	Process    cluster.Process    `json:",omitzero"`
-	User       string             `json:",omitempty"`
-	StopSignal string             `json:",omitempty"`
-	Timeout    time.Duration      `json:",omitempty"`
-	PID        int                `json:",omitempty"`
-	Signal     cluster.Signal     `json:",omitempty"`
-	State      cluster.State      `json:",omitempty"`
-	Exit       string             `json:",omitempty"`
-	On         bool               `json:",omitempty"` // start: take over its clocks; signal: wait; power-loss: torn; lift; watch
-	Path       string             `json:",omitempty"`
-	Fault      int                `json:",omitempty"`
-	Seed       uint64             `json:",omitempty"`
-	Stall      nemesis.Stall      `json:",omitzero"`
-	Trap       nemesis.Trap       `json:",omitzero"`
-	Hold       nemesis.Hold       `json:",omitzero"`
-	Functions  []cluster.Function `json:",omitempty"`
-	Skew       nemesis.Skew       `json:",omitzero"`
-	Damage     nemesis.Damage     `json:",omitzero"`
-	Survey     diskfault.Survey   `json:",omitzero"`
-	Impact     trace.Impact       `json:",omitzero"`
+	Name       string              `json:",omitempty"`
+	Datagram   bool                `json:",omitempty"`
+	Hosts      []netfault.Host     `json:",omitempty"`
+	Remove     []int               `json:",omitempty"`
+	Add        []nemesis.Rule      `json:",omitempty"`
+	Probes     []nemesis.Probe     `json:",omitempty"`
+	Inspection cluster.Inspection  `json:",omitzero"`
+	Process    cluster.Process     `json:",omitzero"`
+	Settings   Settings            `json:",omitzero"`
+	Program    nemesis.HoldProgram `json:",omitzero"`
+	Archive    []byte              `json:",omitempty"`
+	Timeout    time.Duration       `json:",omitempty"`
+	PID        int                 `json:",omitempty"`
+	Signal     cluster.Signal      `json:",omitempty"`
+	State      cluster.State       `json:",omitempty"`
+	Exit       string              `json:",omitempty"`
+	On         bool                `json:",omitempty"` // start: take over its clocks; signal: wait; power-loss: torn; lift; watch
+	Path       string              `json:",omitempty"`
+	Fault      int                 `json:",omitempty"`
+	Seed       uint64              `json:",omitempty"`
+	Stall      nemesis.Stall       `json:",omitzero"`
+	Trap       nemesis.Trap        `json:",omitzero"`
+	Hold       nemesis.Hold        `json:",omitzero"`
+	Functions  []cluster.Function  `json:",omitempty"`
+	Skew       nemesis.Skew        `json:",omitzero"`
+	Damage     nemesis.Damage      `json:",omitzero"`
+	Survey     diskfault.Survey    `json:",omitzero"`
+	Impact     trace.Impact        `json:",omitzero"`
 }
 
 // A wire carries messages as JSON, and descriptors beside them.

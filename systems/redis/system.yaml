@@ -8,7 +8,7 @@ params:
 ports: {client: 6379, sentinel: 26379}
 args: ["{{.DataDir}}/redis.conf"]
 processes:
-  - {binary: redis-server, args: ["{{.DataDir}}/sentinel.conf", --sentinel]}
+  - {name: sentinel, binary: redis-server, args: ["{{.DataDir}}/sentinel.conf", --sentinel]}
 # Both programs rewrite their file, which is how a failover outlasts a restart.
 files:
   redis.conf: |

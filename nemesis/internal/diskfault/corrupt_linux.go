@@ -13,26 +13,29 @@ import (
 	"github.com/rift-harness/rift/nemesis"
 )
 
-// Corrupt damages the matching files under dir, for good. Stores fill their
+// Corrupt damages the matching files under the directories, for good. Stores fill their
 // logs with zeros ahead of use, so a file counts only as far as its last other byte.
-func Corrupt(dir string, damage nemesis.Damage, seed uint64) (trace.Impact, error) {
+func Corrupt(dirs []string, damage nemesis.Damage, seed uint64) (trace.Impact, error) {
 	rng := rand.New(rand.NewPCG(seed, 4))
 	var harmed, spared []string
-	err := fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || !entry.Type().IsRegular() {
+	var err error
+	for _, dir := range dirs {
+		err = errors.Join(err, fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+			if err != nil || !entry.Type().IsRegular() {
+				return err
+			}
+			var what string
+			if damage.Matches(name) {
+				what, err = harm(filepath.Join(dir, name), damage, rng)
+			}
+			if what == "" {
+				spared = append(spared, name)
+			} else {
+				harmed = append(harmed, name+" "+what)
+			}
 			return err
-		}
-		var what string
-		if damage.Matches(name) {
-			what, err = harm(filepath.Join(dir, name), damage, rng)
-		}
-		if what == "" {
-			spared = append(spared, name)
-		} else {
-			harmed = append(harmed, name+" "+what)
-		}
-		return err
-	})
+		}))
+	}
 	impact := trace.Impact{Met: int64(len(harmed)), Text: "had " + some(harmed)}
 	if len(harmed) == 0 {
 		impact.Text = "had no matching file with data in it, among [" + some(spared) + "]"

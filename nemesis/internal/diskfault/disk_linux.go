@@ -30,7 +30,7 @@ import (
 
 // A Disk serves one data directory. Mount, Evict and PowerLoss must not overlap.
 type Disk struct {
-	Gate
+	*Gate
 	path      string
 	namespace int // the mount namespace that it is mounted in, or -1
 	backing   int // the hidden directory
@@ -42,8 +42,8 @@ type Disk struct {
 }
 
 // New returns an empty disk for the directory at path.
-func New(path string) *Disk {
-	return &Disk{path: path, namespace: -1, backing: -1, dirty: map[*inode]bool{}}
+func New(path string, gate *Gate) *Disk {
+	return &Disk{Gate: gate, path: path, namespace: -1, backing: -1, dirty: map[*inode]bool{}}
 }
 
 // sync makes a file's bytes or a directory's entries last, and the names that

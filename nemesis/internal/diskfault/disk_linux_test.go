@@ -13,7 +13,7 @@ import (
 // The tests on real mounts are in internal/cluster. This one plays the kernel.
 func TestFilesCostNoDescriptorAndAreFreed(t *testing.T) {
 	const files = 100
-	d := New(t.TempDir())
+	d := New(t.TempDir(), &Gate{})
 	if err := d.takeDirectory(); err != nil {
 		t.Fatal(err)
 	}

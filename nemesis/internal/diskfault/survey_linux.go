@@ -135,20 +135,22 @@ func judge(path string) likeness {
 // stamps returns the files in the data directory.
 func (w *Watcher) stamps() map[string]stamp {
 	all := map[string]stamp{}
-	_ = filepath.WalkDir(w.dir, func(path string, _ fs.DirEntry, _ error) error { // a running store removes files meanwhile
-		if s := stampOf(path); s.exists {
-			all[path] = s
-		}
-		return nil
-	})
+	for _, dir := range w.dirs {
+		_ = filepath.WalkDir(dir, func(path string, _ fs.DirEntry, _ error) error { // a running store removes files meanwhile
+			if s := stampOf(path); s.exists {
+				all[path] = s
+			}
+			return nil
+		})
+	}
 	return all
 }
 
 // Gave notes a file that Rift itself has just written into the data directory.
-func (w *Watcher) Gave(name string) {
+func (w *Watcher) Gave(path string) {
 	w.surveying.Lock()
 	defer w.surveying.Unlock()
-	path := filepath.Join(w.dir, name)
+	path = filepath.Join(resolve(filepath.Dir(path)), filepath.Base(path))
 	w.given[path] = stampOf(path)
 }
 
@@ -216,7 +218,7 @@ func (w *Watcher) Survey() Survey {
 	if w.best == unlike {
 		var names []string
 		for _, path := range slices.Sorted(maps.Keys(files)) {
-			names = append(names, strings.TrimPrefix(path, w.dir+"/"))
+			names = append(names, strings.TrimPrefix(path, w.dirs[0]+"/"))
 		}
 		if s.Empty = "nothing"; len(names) > 0 {
 			s.Empty = "only " + some(names)

@@ -19,15 +19,21 @@ import (
 // syncRequest is _IO('r', 1), which has no argument.
 const syncRequest = 'r'<<8 | 1
 
-// syncAll is syncfs for the served data directory.
+// syncAll is syncfs for the served data directories. A container's volumes are
+// as a rule on one file system, so it reaches them all.
 func (w *Watcher) syncAll() error {
 	w.WriteBack()
-	fd, err := unix.Open(w.dir, unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return err
+	for _, dir := range w.dirs {
+		fd, err := unix.Open(dir, unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+		if err != nil {
+			return err
+		}
+		err = unix.IoctlSetInt(fd, syncRequest, 0)
+		if unix.Close(fd); err != nil {
+			return err
+		}
 	}
-	defer unix.Close(fd)
-	return unix.IoctlSetInt(fd, syncRequest, 0)
+	return nil
 }
 
 func (s *session) Ioctl(_ <-chan struct{}, in *fuse.IoctlIn, _ []byte, _ *fuse.IoctlOut, _ []byte) fuse.Status {
@@ -58,11 +64,11 @@ func (w *Watcher) WriteBack() {
 	for _, pid := range procfs.Others() {
 		mappings, _ := os.ReadFile(fmt.Sprintf("/proc/%d/maps", pid)) // it may have ended
 		for line := range strings.Lines(string(mappings)) {
-			before, name, inside := strings.Cut(strings.TrimSuffix(line, "\n"), " "+w.dir+"/")
-			if !inside || !strings.HasSuffix(strings.Fields(before)[1], "s") { // a private mapping changes no file
+			before, name, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " /")
+			if w.dirOf("/"+name) == "" || !strings.HasSuffix(strings.Fields(before)[1], "s") { // a private mapping changes no file
 				continue
 			}
-			if fd, err := unix.Open(w.dir+"/"+name, unix.O_RDONLY|unix.O_CLOEXEC, 0); err == nil {
+			if fd, err := unix.Open("/"+name, unix.O_RDONLY|unix.O_CLOEXEC, 0); err == nil {
 				unix.Close(fd)
 			}
 		}

@@ -17,7 +17,7 @@ import (
 // A Watcher runs inside a node, and sees the system calls that a disk cannot:
 // sync and syncfs, and those that write files outside the data directory.
 type Watcher struct {
-	dir string // the data directory, with symbolic links resolved
+	dirs []string // the data directories, with symbolic links resolved
 
 	mu      sync.Mutex
 	outside map[string]stamp // files opened for writing, as they were then or at the mark
@@ -38,10 +38,14 @@ const none = -1
 // maxOutside bounds the files that are remembered outside the data directory.
 const maxOutside = 1024
 
-// NewWatcher returns a watcher of the data directory at dir. Until Start, it
+// NewWatcher returns a watcher of a node's data directories. Until Start, it
 // knows nothing of other places.
-func NewWatcher(dir string) *Watcher {
-	return &Watcher{dir: resolve(dir), outside: map[string]stamp{}, baseline: baseline{given: map[string]stamp{}}}
+func NewWatcher(dirs ...string) *Watcher {
+	w := &Watcher{outside: map[string]stamp{}, baseline: baseline{given: map[string]stamp{}}}
+	for _, dir := range dirs {
+		w.dirs = append(w.dirs, resolve(dir))
+	}
+	return w
 }
 
 // Start watches all the processes that this one starts from now on. With
@@ -67,7 +71,8 @@ func (w *Watcher) Start(served bool) error {
 func (w *Watcher) answer(c call) reply {
 	switch c.number {
 	case unix.SYS_SYNCFS:
-		if file, _ := os.Readlink(c.descriptor(0)); !w.inside(file) {
+		file, _ := os.Readlink(c.descriptor(0))
+		if w.dirOf(file) == "" {
 			return proceed
 		}
 		errno, _ := errors.AsType[unix.Errno](w.syncAll())
@@ -130,7 +135,15 @@ func resolve(path string) string {
 	return filepath.Join(dir, name)
 }
 
-func (w *Watcher) inside(path string) bool { return strings.HasPrefix(path+"/", w.dir+"/") }
+// dirOf returns the data directory that a path is in, or "".
+func (w *Watcher) dirOf(path string) string {
+	for _, dir := range w.dirs {
+		if strings.HasPrefix(path+"/", dir+"/") {
+			return dir
+		}
+	}
+	return ""
+}
 
 // kernelPath matches what is no file on any disk.
 var kernelPath = regexp.MustCompile(`^/(proc/|sys/|dev/(fd/|[^/]*$))`)
@@ -141,7 +154,7 @@ func (w *Watcher) note(path string) {
 	if path == "" || kernelPath.MatchString(path) {
 		return
 	}
-	if path = resolve(path); w.inside(path) || scratchName.MatchString(path) || tempName.MatchString(path) {
+	if path = resolve(path); w.dirOf(path) != "" || scratchName.MatchString(path) || tempName.MatchString(path) {
 		return
 	}
 	w.mu.Lock()

@@ -50,7 +50,7 @@ func TestFilesThatRiftWroteAreNotData(t *testing.T) {
 	dir := t.TempDir()
 	w := NewWatcher(dir)
 	touch(t, filepath.Join(dir, "store.conf"))
-	w.Gave("store.conf")
+	w.Gave(filepath.Join(w.dirs[0], "store.conf"))
 	if s := w.Survey(); s != (Survey{Empty: "only store.conf"}) {
 		t.Errorf("the survey is %+v", s)
 	}
