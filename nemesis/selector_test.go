@@ -42,7 +42,7 @@ func TestSelect(t *testing.T) {
 	}
 	for term, want := range map[string]string{
 		"n6": `unknown node "n6": use n1 to n5, or one of ghost, witness, east, leader`, "6 random": "cannot pick 6 of 5",
-		"2 leader": "only followers and random", "trigger": "there is none here", "leader": "no node has been seen to lead",
+		"2 leader": "only followers, random and a kind", "trigger": "there is none here", "leader": "no node has been seen to lead",
 	} {
 		if got, err := targets(5).Select(nemesis.Selector{term}, nemesis.Moment{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s gave %v, %v; want %q", term, got, err, want)
