@@ -165,17 +165,19 @@ func (d *deployment) saveCoverage(dir string) error {
 // binaries returns what the nodes start, which is "" for an image, and the words
 // of their arguments and environment.
 func (p programs) binaries(v *scenario.Variant) (binaries, words []string) {
-	for _, store := range p.spec(v).Programs {
-		if store.Image != "" {
-			store.Binary = ""
+	for _, values := range v.Rehearsals(v.Params) {
+		own := p[values.Name]
+		for _, store := range own.host.Programs {
+			if store.Image != "" {
+				store.Binary = ""
+			}
+			binaries = append(binaries, store.Binary)
 		}
-		binaries = append(binaries, store.Binary)
-	}
-	values, _ := v.Rehearse(v.Params) // The variant was validated.
-	process, _ := v.Store.Process(values)
-	words = slices.Concat(process.Args, process.Env)
-	for _, other := range process.Others {
-		binaries, words = append(binaries, p.tool(other.Binary, v.Program())), slices.Concat(words, other.Args, other.Env)
+		process, _ := v.Store.Process(values) // The variant was validated.
+		words = slices.Concat(words, process.Args, process.Env)
+		for _, other := range process.Others {
+			binaries, words = append(binaries, own.tool(other.Binary, own.first)), slices.Concat(words, other.Args, other.Env)
+		}
 	}
 	return binaries, words
 }

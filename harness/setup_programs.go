@@ -52,8 +52,8 @@ var absolutePath = regexp.MustCompile(`(?:^|[=:,@ ])(/[^:,*]+)`)
 // namedPaths returns what a node's programs are told of this machine's files,
 // such as the jar that a JVM is to run.
 func namedPaths(v *scenario.Variant, node string) (paths []string, err error) {
-	values := v.Store.Nodes(v.Cluster.Topology, func(string) string { return "" }, v.Params)[slices.Index(v.Cluster.Nodes, node)]
-	values.DataDir = "data"
+	kinds := v.Rehearsals(v.Params)
+	values := kinds[slices.IndexFunc(kinds, func(first system.Node) bool { return first.Name == node })]
 	process, err := v.Store.Process(values)
 	for _, c := range append(process.Others, process.Command()) {
 		for _, text := range slices.Concat(c.Args, c.Env) {

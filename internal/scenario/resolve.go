@@ -76,15 +76,22 @@ func (v *Variant) withParams(base, changes map[string]string, keys ...string) (m
 	return params, nil
 }
 
+// Rehearsals returns the template values of the first node of each kind, with
+// made-up addresses.
+func (v *Variant) Rehearsals(params map[string]string) (firsts []system.Node) {
+	for _, node := range v.Store.Nodes(v.Cluster.Topology, func(node string) string { return fmt.Sprint("127.0.0.", 1+slices.Index(v.Cluster.Nodes, node)) }, params) {
+		if node.DataDir = "/data"; node.Index == 1 {
+			firsts = append(firsts, node)
+		}
+	}
+	return firsts
+}
+
 // Rehearse fills in the system's templates for made-up addresses, to find
 // their mistakes before a cluster exists. It returns the first node's values.
 func (v *Variant) Rehearse(params map[string]string) (system.Node, error) {
-	nodes := v.Store.Nodes(v.Cluster.Topology, func(node string) string { return fmt.Sprint("127.0.0.", 1+slices.Index(v.Cluster.Nodes, node)) }, params)
 	var node system.Node
-	for _, node = range slices.Backward(nodes) {
-		if node.DataDir = "/data"; node.Index > 1 {
-			continue
-		}
+	for _, node = range slices.Backward(v.Rehearsals(params)) {
 		for _, node.NewCluster = range []bool{true, false} {
 			if _, err := v.Store.Process(node); err != nil {
 				return node, err
