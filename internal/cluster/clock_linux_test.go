@@ -100,10 +100,10 @@ func (s stage) testNeverBack(t *testing.T) {
 }
 
 // compile builds a C program of testdata.
-func compile(t *testing.T, compiler, name, linking string) string {
+func compile(t *testing.T, compiler, name string, flags ...string) string {
 	t.Helper()
 	binary := filepath.Join(t.TempDir(), name)
-	if said, err := exec.Command(testenv.Program(t, compiler), linking, "-pthread", fmt.Sprint("-DPORT=", echoPort), "-o", binary, "testdata/"+name+".c").CombinedOutput(); err != nil {
+	if said, err := exec.Command(testenv.Program(t, compiler), append(flags, "-pthread", fmt.Sprint("-DPORT=", echoPort), "-o", binary, "testdata/"+name+".c")...).CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, said)
 	}
 	return binary
@@ -143,8 +143,8 @@ type script struct {
 	lines chan string
 }
 
-func (s stage) startScript(t *testing.T, program int) script {
-	output, wait, err := s.Start("n1", cluster.Process{Program: s.programs[program]})
+func (s stage) startScript(t *testing.T, program int, args ...string) script {
+	output, wait, err := s.Start("n1", cluster.Process{Program: s.programs[program], Args: args})
 	check(t, err)
 	c := script{t, s, make(chan string, 1000)}
 	go func() {

@@ -198,7 +198,9 @@ func (tr *Tracer) stopped(tid, event int, signal unix.Signal) {
 		return // It has been killed.
 	}
 	t.paused = event == unix.PTRACE_EVENT_STOP && signal != unix.SIGTRAP
-	t.pausing = t.pausing && event != unix.PTRACE_EVENT_STOP // SIGCONT brings that event too.
+	if t.pausing && event == unix.PTRACE_EVENT_STOP { // Both the stop and a SIGCONT bring that event.
+		t.pausing = procfs.Status(tid).Stopping()
+	}
 	if event != 0 && event != unix.PTRACE_EVENT_STOP {       // All other events come in the middle of a call.
 		t.inCall = true
 	}
