@@ -140,6 +140,7 @@ type Finding struct {
 	From  time.Duration `json:"from"`
 	To    time.Duration `json:"to"`
 	Nodes []string      `json:"nodes,omitempty"` // the first is the one to look at
+	Group string        `json:"group,omitempty"` // of several Raft groups, the one that it is about
 	Text  string        `json:"text"`
 	Log   []string      `json:"log,omitempty"` // lines of that node's log
 }

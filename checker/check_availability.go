@@ -41,13 +41,26 @@ const minOutages = 3
 // Judge finds outages while progress was owed: one that outlasts the
 // recovery bound, or many that no fault accounts for.
 func (c availability) Judge(_ context.Context, a *Run) (Result, error) {
+	if a.byGroup != nil {
+		return c.judgeGroups(a), nil
+	}
+	violations, doubts, total, longest := c.judgeWrites(a, nil)
+	return Conclude(violations, doubts, owedSummary(total, longest)), nil
+}
+
+func owedSummary(total, longest time.Duration) string {
+	return fmt.Sprintf("progress was owed for %s, and the longest outage took %s of that", trace.Seconds(total), trace.Seconds(longest))
+}
+
+// judgeWrites also returns for how long progress was owed, and the most of that
+// which one outage took. Elsewhere are the outages of other Raft groups.
+func (c availability) judgeWrites(a *Run, elsewhere []Outage) (violations, doubts []Finding, total, longest time.Duration) {
 	writers := a.writers()
 	owed := c.owedTime(a, writers)
-	var violations, doubts []Finding
 	var needless []Interval
-	var lost, longest time.Duration
+	var lost time.Duration
 	for _, o := range a.Outages {
-		w := Interval(o)
+		w := o.interval()
 		longest = max(longest, owed.Overlap(w))
 		if due, ok := c.overdue(a, w, writers); ok {
 			f := Finding{From: w.From, To: w.To, Text: fmt.Sprintf("no write succeeded for %s, from %s to %s, though from %s %s for over the recovery bound of %s, %s",
@@ -58,13 +71,13 @@ func (c availability) Judge(_ context.Context, a *Run) (Result, error) {
 			} else {
 				violations = append(violations, f)
 			}
-		} else if !a.provoked(w.From) && owed.Touches(w) {
+		} else if !a.provoked(w.From) && owed.Touches(w) && !a.heldUp(w, elsewhere) {
 			needless = append(needless, w)
 			lost += owed.Overlap(w)
 		}
 	}
 
-	total := owed.Overlap(a.Load)
+	total = owed.Overlap(a.Load)
 	if len(needless) >= minOutages && float64(lost) > float64(c.OutageShare)/100*float64(total) {
 		w := Interval{needless[0].From, needless[len(needless)-1].To}
 		f := Finding{From: w.From, To: w.To, Text: fmt.Sprintf("writes stopped %d times between %s and %s, for %.0f%% of the time in which %s, %s",
@@ -81,7 +94,7 @@ func (c availability) Judge(_ context.Context, a *Run) (Result, error) {
 	if total == 0 {
 		doubts = append(doubts, Finding{From: a.Load.From, To: a.Load.To, Text: "progress was never owed: at no time " + c.owedWhen()})
 	}
-	return Conclude(violations, doubts, fmt.Sprintf("progress was owed for %s, and the longest outage took %s of that", trace.Seconds(total), trace.Seconds(longest))), nil
+	return violations, doubts, total, longest
 }
 
 func (c availability) owedWhen() string {
@@ -101,7 +114,7 @@ func (a *Run) writers() HostSet {
 		return s
 	}
 	seen := map[string]bool{}
-	for _, op := range a.History.All() {
+	for op := range a.ops() {
 		if node := op.Node(); !seen[node] && !a.IsRead(op) {
 			seen[node] = true
 			if i := a.index(node); i >= 0 {
@@ -139,7 +152,9 @@ func (c availability) overdue(a *Run, outage Interval, writers HostSet) (Interva
 // owes reports whether a node that writing clients could reach was, all
 // through w, part of a fully connected quorum, or the hub of one if strict.
 func (c availability) owes(a *Run, w Interval, writers HostSet) bool {
-	if a.primaryOutOfReach(w) {
+	if a.byGroup != nil { // Of the store as a whole, only if of each group: the keys may be in any.
+		return !slices.ContainsFunc(a.byGroup, func(g *Run) bool { return !c.owes(g, w, writers) })
+	} else if a.primaryOutOfReach(w) {
 		return false
 	}
 	links := make([]HostSet, len(a.Nodes))
@@ -147,8 +162,9 @@ func (c availability) owes(a *Run, w Interval, writers HostSet) bool {
 		links[i] = a.Neighbours(i, w)
 	}
 	for i, near := range links {
+		others := near &^ (1 << i)
 		if writers.Has(i) && a.Healthy(i, a.clients(), w) && near.Size() >= a.QuorumIn(w) &&
-			(c.Owed == reachable || hasClique(links, near&^(1<<i), a.QuorumIn(w)-1)) {
+			(c.Owed == reachable || hasClique(links, others, a.QuorumIn(w)-(near.Size()-others.Size()))) {
 			return true
 		}
 	}

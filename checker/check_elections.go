@@ -23,8 +23,21 @@ func (elections) Missing(s Setup) string { return s.missingTerms() }
 
 // Judge finds leaders that were deposed for no reason.
 func (elections) Judge(_ context.Context, a *Run) (Result, error) {
-	var violations, doubts []Finding
 	lost := 0
+	violations, doubts := a.inEachGroup(func(a *Run) (violations, doubts []Finding) {
+		violations, doubts, reigns := a.needlessDeposals()
+		lost += reigns
+		return violations, doubts
+	})
+	allWell := "no leader lost office"
+	if lost > 0 {
+		allWell = trace.Count(lost, "leader") + " lost office, none of them deposed in good health"
+	}
+	return Conclude(violations, append(doubts, a.BlindSpots()...), allWell), nil
+}
+
+// needlessDeposals also counts the leaders that lost office for any reason.
+func (a *Run) needlessDeposals() (violations, doubts []Finding, lost int) {
 	for _, g := range a.Groups {
 		for i, r := range g.Reigns {
 			if r.Ended < a.Load.From || r.Ended > a.Load.To {
@@ -52,11 +65,7 @@ func (elections) Judge(_ context.Context, a *Run) (Result, error) {
 			}
 		}
 	}
-	allWell := "no leader lost office"
-	if lost > 0 {
-		allWell = trace.Count(lost, "leader") + " lost office, none of them deposed in good health"
-	}
-	return Conclude(violations, append(doubts, a.BlindSpots()...), allWell), nil
+	return violations, doubts, lost
 }
 
 // handedOver reports whether a leader passed its office straight on, at no cost to
@@ -79,8 +88,8 @@ func (a *Run) deposal(g *Group, r Reign) Finding {
 			f.Nodes = []string{by, leader}
 		}
 	}
-	f.Text = fmt.Sprintf("%s%s, leader of term %d with healthy links to a quorum, %s at %s, %s",
-		g.Label(), leader, r.Term, how, trace.Seconds(r.Ended), a.Describe(Interval{r.Last, r.Ended}))
+	f.Text = fmt.Sprintf("%s, leader of term %d with healthy links to a quorum, %s at %s, %s",
+		leader, r.Term, how, trace.Seconds(r.Ended), a.Describe(Interval{r.Last, r.Ended}))
 	return f
 }
 

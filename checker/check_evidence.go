@@ -145,7 +145,7 @@ func scarceOperations(a *Run) (succeeded int, doubts []string) {
 	}
 	var outages Intervals
 	for _, o := range a.Outages {
-		outages = append(outages, Interval(o))
+		outages = append(outages, o.interval())
 	}
 	counts, kinds := map[place]*count{}, map[string]*count{}
 	for _, op := range a.History.All() {

@@ -30,8 +30,17 @@ const (
 // Judge finds two leaders of one term, and terms that go down. No stall
 // excuses either.
 func (oneLeader) Judge(_ context.Context, a *Run) (Result, error) {
-	var violations []Finding
 	terms := 0
+	violations, _ := a.inEachGroup(func(a *Run) (violations, _ []Finding) {
+		violations, led := a.rivalLeaders()
+		terms += led
+		return violations, nil
+	})
+	return Conclude(violations, a.BlindSpots(), fmt.Sprintf("%s led by one node each, and no term went down", trace.Count(terms, "term"))), nil
+}
+
+// rivalLeaders also counts the terms that had a leader.
+func (a *Run) rivalLeaders() (violations []Finding, terms int) {
 	for _, g := range a.Groups {
 		leaders := map[uint64]trace.Sample{}
 		for node := range a.Nodes {
@@ -42,8 +51,8 @@ func (oneLeader) Judge(_ context.Context, a *Run) (Result, error) {
 				} else if first.Node != s.Node {
 					violations = append(violations, Finding{
 						From: min(first.Time, s.Time), To: max(first.Time, s.Time), Nodes: []string{s.Node, first.Node},
-						Text: fmt.Sprintf("%s%s (at %s) and %s (at %s) both led term %d",
-							g.Label(), first.Node, trace.Seconds(first.Time), s.Node, trace.Seconds(s.Time), s.Term),
+						Text: fmt.Sprintf("%s (at %s) and %s (at %s) both led term %d",
+							first.Node, trace.Seconds(first.Time), s.Node, trace.Seconds(s.Time), s.Term),
 					})
 				}
 			}
@@ -51,7 +60,7 @@ func (oneLeader) Judge(_ context.Context, a *Run) (Result, error) {
 		}
 		terms += len(leaders)
 	}
-	return Conclude(violations, a.BlindSpots(), fmt.Sprintf("%s led by one node each, and no term went down", trace.Count(terms, "term"))), nil
+	return violations, terms
 }
 
 // steady returns the n-th sample of each stretch in which the term stays the
@@ -93,8 +102,8 @@ func (a *Run) fallingTerms(g *Group, node int) []Finding {
 		if s.Term < high.Term && !a.Under(s.Node, Interval{high.Time, s.Time}, func(f Fault) bool { return f.Excuse.Wiped || f.Damaged(s.Node) }) {
 			found = append(found, Finding{
 				From: s.Time, To: s.Time, Nodes: []string{s.Node},
-				Text: fmt.Sprintf("%s%s's term went down from %d to %d at %s, %s",
-					g.Label(), s.Node, high.Term, s.Term, trace.Seconds(s.Time), a.Describe(Interval{s.Time, s.Time})),
+				Text: fmt.Sprintf("%s's term went down from %d to %d at %s, %s",
+					s.Node, high.Term, s.Term, trace.Seconds(s.Time), a.Describe(Interval{s.Time, s.Time})),
 			})
 		}
 	}

@@ -37,15 +37,19 @@ func (c terms) Validate() (key string, err error) {
 // Losing is not enough, since split votes are part of Raft. A raise is futile
 // if the fault log shows the node without a quorum, or a healthy leader sits.
 func (c terms) Judge(_ context.Context, a *Run) (Result, error) {
-	var violations, doubts []Finding
+	violations, doubts := a.inEachGroup(c.inflation)
+	return Conclude(violations, append(doubts, a.BlindSpots()...), "no node kept raising its term in vain"), nil
+}
+
+func (c terms) inflation(a *Run) (violations, doubts []Finding) {
 	for _, g := range a.Groups {
 		for node := range a.Nodes {
 			for _, streak := range c.futileStreaks(a, g, node) {
 				first, last := streak[0], streak[len(streak)-1]
 				w := Interval{first.Time, last.Time}
 				f := Finding{From: w.From, To: w.To, Nodes: []string{first.Node}, Text: fmt.Sprintf(
-					"%s%s went from term %d to %d between %s and %s, in %d elections that it could not win, %s",
-					g.Label(), first.Node, g.Before(node, first.Time).Term, last.Term,
+					"%s went from term %d to %d between %s and %s, in %d elections that it could not win, %s",
+					first.Node, g.Before(node, first.Time).Term, last.Term,
 					trace.Seconds(w.From), trace.Seconds(w.To), len(streak), a.Describe(w))}
 				// A node without a quorum is wrong however slow the machine.
 				if !a.LacksQuorum(node, w) && a.Starved(w) {
@@ -56,7 +60,7 @@ func (c terms) Judge(_ context.Context, a *Run) (Result, error) {
 			}
 		}
 	}
-	return Conclude(violations, append(doubts, a.BlindSpots()...), "no node kept raising its term in vain"), nil
+	return violations, doubts
 }
 
 // futileStreaks returns the samples at which a node raised its term in vain,
@@ -107,7 +111,7 @@ func (a *Run) raisedItself(g *Group, node int, s trace.Sample) bool {
 		return true
 	}
 	for other := range a.Nodes {
-		if other == node || a.dead[other][node].Covers(Interval{g.Before(node, s.Time).Time, s.Time}) {
+		if outsider := a.GroupName != "" && len(g.Samples[other]) == 0; other == node || outsider || a.dead[other][node].Covers(Interval{g.Before(node, s.Time).Time, s.Time}) {
 			continue
 		}
 		if next := g.Since(other, s.Time); len(next) == 0 || next[0].Term >= s.Term {

@@ -35,7 +35,7 @@ func (t *Timeline) BlameMachine(f Finding, w Interval) Finding {
 // BlindSpots finds nodes that the probe saw too little of while they were up, or
 // whose status cannot be true.
 func (a *Run) BlindSpots() []Finding {
-	blind := a.FrozenStatus()
+	blind := append(a.FrozenStatus(), a.unseenGroups()...)
 	whole := a.Load
 	for node, name := range a.Nodes {
 		if !a.IsMember(name) {
@@ -69,7 +69,10 @@ func (a *Run) BlindSpots() []Finding {
 // FrozenStatus finds a time in which writes went on with the leader down, and
 // yet no other node said that it leads. Such a status page would hide any storm.
 func (a *Run) FrozenStatus() []Finding {
-	if len(a.Groups) != 1 || a.Eventual {
+	if a.byGroup != nil {
+		frozen, _ := a.inEachGroup(func(g *Run) (_, _ []Finding) { return g.FrozenStatus(), nil })
+		return frozen
+	} else if len(a.Groups) != 1 || a.Eventual {
 		return nil
 	}
 	for _, f := range a.Faults {
@@ -86,6 +89,47 @@ func (a *Run) FrozenStatus() []Finding {
 	return nil
 }
 
+// unseenGroups finds groups that the probe could not read on a node for too much of
+// the run, however well it saw the node's other groups.
+func (a *Run) unseenGroups() (blind []Finding) {
+	if a.byGroup == nil {
+		return nil
+	}
+	type place struct{ node, group string }
+	var places []place
+	failing, unseen := map[place]trace.Sample{}, map[place]time.Duration{}
+	for _, s := range a.Samples {
+		p, i := place{s.Node, s.Group}, a.index(s.Node)
+		if last, ok := failing[p]; ok && i >= 0 {
+			w := Interval{max(last.Time, a.Load.From), min(s.Time, a.Load.To)}
+			if unseen[p] == 0 && !slices.Contains(places, p) {
+				places = append(places, p)
+			}
+			if w.Length() > 0 && !a.starting(i, w.From, s) {
+				unseen[p] += w.Length() - a.unsound[i][i].Overlap(w)
+			}
+		}
+		if delete(failing, p); s.Group != "" && s.Error != "" && s.Error != trace.GroupGone {
+			failing[p] = s
+		}
+	}
+	for _, p := range places {
+		if float64(unseen[p]) > maxBlindShare*float64(a.Load.Length()) {
+			blind = append(blind, Finding{From: a.Load.From, To: a.Load.To, Nodes: []string{p.node}, Group: p.group,
+				Text: fmt.Sprintf("the probe did not see group %s on %s for %s", p.group, p.node, trace.Seconds(unseen[p]))})
+		}
+	}
+	return blind
+}
+
+// starting reports whether a node has been down since it last showed a sample's
+// group, and shows it again later. A store may take a while to load a group.
+func (a *Run) starting(node int, at time.Duration, s trace.Sample) bool {
+	return slices.ContainsFunc(a.Groups, func(g *Group) bool {
+		return g.Name == s.Group && a.dead[node][node].Touches(Interval{g.Before(node, at).Time, at}) && len(g.During(node, Interval{at, a.Load.To})) > 0
+	})
+}
+
 func (t *Timeline) lastProbeError(node string) string {
 	for _, s := range slices.Backward(t.Samples) {
 		if s.Node == node && s.Error != "" {
@@ -96,7 +140,9 @@ func (t *Timeline) lastProbeError(node string) string {
 }
 
 func (s Setup) missingTerms() string {
-	if !s.ShowsTerms {
+	if s.TermsWithheld {
+		return "this version of the store shows no terms"
+	} else if !s.ShowsTerms {
 		return "the system file does not say where to find both term and role"
 	}
 	return ""

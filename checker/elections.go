@@ -17,7 +17,8 @@ type Election struct {
 	TermsSpent uint64        `json:"terms_spent"` // since the last leader's
 	SplitVotes int           `json:"split_votes"` // terms between, in which several stood and none won
 	// Fault is the fault that cost the last leader its office, if one did, and
-	// Failover the time from it to the new leader's first successful write.
+	// Failover the time from it to the new leader's first successful write. In a
+	// group that no client is known to write to, it ends with the election.
 	Fault    string        `json:"fault,omitempty"`
 	Failover time.Duration `json:"failover,omitempty"`
 }
@@ -78,7 +79,9 @@ func (a *Run) timeFailover(e *Election, g *Group, last, r Reign) {
 		if e.Fault != "" && len(a.writesFrom(f.From+a.ElectionTimeout/2)) > len(a.writesFrom(took)) {
 			return // writes went on after this one
 		}
-		if writes := a.writesFrom(took); len(writes) > 0 {
+		if a.unwritten && e.Fault == "" {
+			e.Fault, e.Failover = f.Text, r.Began-f.From
+		} else if writes := a.writesFrom(took); len(writes) > 0 {
 			e.Fault, e.Failover = f.Text, writes[0].completed-f.From
 		}
 	}

@@ -166,11 +166,3 @@ func (g *Group) highestTerm(t time.Duration) uint64 {
 	}
 	return highest
 }
-
-// Label starts a sentence about the group, if it has a name.
-func (g *Group) Label() string {
-	if g.Name == "" {
-		return ""
-	}
-	return "in group " + g.Name + ", "
-}

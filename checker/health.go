@@ -23,7 +23,7 @@ func (s HostSet) first() int { return bits.TrailingZeros64(uint64(s)) }
 // findHealth works out from the faults' excuses which links and nodes were
 // unhealthy when.
 func (t *Timeline) findHealth(started map[start]time.Duration) {
-	t.unsound, t.dead = t.table(), t.table()
+	t.unsound, t.dead, t.voters, t.changes, t.maybeOut = t.table(), t.table(), 0, nil, nil
 	for _, node := range t.Voters {
 		t.voters |= 1 << t.index(node)
 	}

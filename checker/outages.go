@@ -17,7 +17,7 @@ type write struct {
 
 func (a *Run) successfulWrites() []write {
 	var writes []write
-	for _, op := range a.History.All() {
+	for op := range a.ops() {
 		if done, _ := op.Completed(); op.Outcome() == history.OK && !a.IsRead(op) {
 			writes = append(writes, write{op.Node(), time.Duration(done.Time)})
 		}
@@ -64,13 +64,18 @@ func (a *Run) Gaps(w Interval, nodes []string, least time.Duration) []Interval {
 type Outage struct {
 	From time.Duration `json:"from"`
 	To   time.Duration `json:"to"`
+	// Group is set if it is the outage of one of several Raft groups. In one that no
+	// client is known to write to, it is a time without a leader.
+	Group string `json:"group,omitempty"`
 }
+
+func (o Outage) interval() Interval { return Interval{o.From, o.To} }
 
 func (a *Run) findOutages() []Outage {
 	var outages []Outage
 	// The clients of a slow workload rest between writes: that is no outage.
 	var setbacks []Interval
-	for _, op := range a.History.All() {
+	for op := range a.ops() {
 		w := Interval{time.Duration(op.Invoked().Time), Forever}
 		if done, ok := op.Completed(); ok {
 			w.To = time.Duration(done.Time)
@@ -82,7 +87,7 @@ func (a *Run) findOutages() []Outage {
 	tried := union(setbacks)
 	for _, gap := range a.Gaps(a.Load, nil, a.ElectionTimeout) {
 		if tried.Touches(gap) || gap.Length() > a.Recovery && a.busy(gap) {
-			outages = append(outages, Outage(gap))
+			outages = append(outages, Outage{gap.From, gap.To, a.GroupName})
 		}
 	}
 	return outages

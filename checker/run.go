@@ -1,6 +1,7 @@
 package checker
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 	"sort"
@@ -23,6 +24,11 @@ type Setup struct {
 	// to be needless.
 	Lookback time.Duration
 	Level    Level // that transactions are held to
+
+	TermsWithheld bool     // some versions of the store show terms, and this run's did not
+	ListedGroups  []string // the Raft groups that the system file deals the keys out to
+	// ForeignPorts are, for each of those, the ports that only the others use.
+	ForeignPorts map[string][]uint16
 
 	Workload Workload
 	Plan     []nemesis.Entry
@@ -77,13 +83,22 @@ type Run struct {
 	Elections []Election // that were won once the cluster served
 	writes    []write    // those that succeeded, in order of completion
 	byKey     *Run
+	unwritten bool   // it is the run of a group that no write is known to have gone to
+	byGroup   []*Run // nil, unless the store has several Raft groups
 }
 
 // NewRun prepares a run for its checks.
 func NewRun(t *Timeline, h *history.History, options consistency.Options) *Run {
 	a := &Run{Timeline: t, History: h, Options: options}
 	a.writes = a.successfulWrites()
-	a.Outages, a.Elections = a.findOutages(), a.findElections()
+	a.Outages = a.findOutages()
+	a.divide()
+	for _, g := range a.ByGroup() {
+		if g.Elections = g.findElections(); g != a {
+			a.Elections = append(a.Elections, g.Elections...)
+		}
+	}
+	slices.SortStableFunc(a.Elections, func(e, f Election) int { return cmp.Compare(e.Time, f.Time) })
 	return a
 }
 
@@ -95,8 +110,10 @@ func (a *Run) Invoked(w Interval) iter.Seq[history.Op] {
 	return func(yield func(history.Op) bool) {
 		h := a.History
 		i := sort.Search(h.Len(), func(i int) bool { return time.Duration(h.Op(i).Invoked().Time) >= w.From })
-		for ; i < h.Len() && time.Duration(h.Op(i).Invoked().Time) <= w.To && yield(h.Op(i)); i++ {
-			continue
+		for ; i < h.Len() && time.Duration(h.Op(i).Invoked().Time) <= w.To; i++ {
+			if a.has(h.Op(i)) && !yield(h.Op(i)) {
+				return
+			}
 		}
 	}
 }

@@ -98,7 +98,7 @@ func (a *Run) Stats(w Window) Stats {
 		return NoStats()
 	}
 	s := Stats{ReadyMS: millis(a.Load.From), FailoverMS: Unmeasured}
-	for _, op := range a.History.All() {
+	for op := range a.ops() {
 		done, completed := op.Completed()
 		if !w.has(time.Duration(op.Invoked().Time)) || (completed && !w.has(time.Duration(done.Time))) ||
 			(w.Nodes != nil && !slices.Contains(w.Nodes, op.Node())) {
@@ -119,6 +119,16 @@ func (a *Run) Stats(w Window) Stats {
 	for _, gap := range a.Gaps(Interval{w.From, w.To}, w.Nodes, time.Millisecond) {
 		s.LongestOutageMS = max(s.LongestOutageMS, millis(gap.Length()))
 	}
+	for _, g := range a.byGroup { // One group's writes must not hide the outage of another.
+		for _, gap := range g.Gaps(Interval{w.From, w.To}, w.Nodes, time.Millisecond) {
+			if !g.unwritten {
+				s.LongestOutageMS = max(s.LongestOutageMS, millis(gap.Length()))
+			}
+		}
+	}
+	if a.unwritten {
+		s.OpsOK, s.OpsFail, s.OpsInfo, s.WritesOK, s.LongestOutageMS = Unmeasured, Unmeasured, Unmeasured, Unmeasured, Unmeasured
+	}
 	for _, e := range a.Elections {
 		if w.has(e.Time) {
 			s.LeaderChanges++
@@ -131,10 +141,11 @@ func (a *Run) Stats(w Window) Stats {
 	for _, g := range a.Groups {
 		s.TermGrowth = max(s.TermGrowth, Figure(g.highestTerm(w.To)-g.highestTerm(min(w.From, w.To))))
 	}
-	if !a.ShowsTerms {
+	unshown := a.GroupName != "" && len(a.Groups) == 0
+	if !a.ShowsTerms || unshown {
 		s.TermGrowth, s.SplitVotes = Unmeasured, Unmeasured
 	}
-	if !a.ShowsLeader {
+	if !a.ShowsLeader || unshown {
 		s.LeaderChanges = Unmeasured
 	}
 	started := map[int]bool{}
@@ -159,7 +170,7 @@ func (a *Run) Seen(role trace.Role, w Window) []string {
 	for node, name := range a.Nodes {
 		// The groups leave out the samples that lack a term, which do not tell a leader from a deposed one.
 		partly := func(s trace.Sample) bool {
-			return s.Missing != "" && s.Node == name && s.Role == role && role != trace.Leader && w.has(s.Time)
+			return s.Missing != "" && s.Node == name && (a.GroupName == "" || s.Group == a.GroupName) && s.Role == role && role != trace.Leader && w.has(s.Time)
 		}
 		if slices.ContainsFunc(a.Groups, func(g *Group) bool { return g.seen(node, role, w, a.ShowsTerms) }) || slices.ContainsFunc(a.Samples, partly) {
 			seen = append(seen, name)
@@ -180,7 +191,7 @@ func (g *Group) seen(node int, role trace.Role, w Window, hasTerms bool) bool {
 // under load.
 func (a *Run) Throughput(parts int) []int {
 	part := (a.Load.To - a.Load.From) / time.Duration(parts)
-	if part <= 0 {
+	if part <= 0 || a.unwritten {
 		return nil
 	}
 	rates := make([]int, parts)

@@ -17,7 +17,7 @@ func (a *Run) stuckNodes() (violations, doubts []Finding) {
 		return nil, nil // Replicas may refuse. Their status and their own copies show whether they recovered.
 	}
 	failures := map[string]Intervals{}
-	for _, op := range a.History.All() {
+	for op := range a.ops() {
 		if _, rejected := op.Saw(); op.Outcome() != history.OK && !rejected {
 			at := time.Duration(op.Invoked().Time)
 			failures[op.Node()] = append(failures[op.Node()], Interval{at, at})

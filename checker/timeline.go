@@ -23,7 +23,9 @@ type Timeline struct {
 	Load   Interval // from when the cluster first served until its clients stopped
 	Faults []Fault  // in order of their starts
 	Groups []*Group
-	Stalls Intervals // in which Rift itself got no CPU
+	// GroupName is set if this is the part of a run that concerns one of several groups.
+	GroupName string
+	Stalls    Intervals // in which Rift itself got no CPU
 
 	hosts  []string // the nodes, then the clients
 	voters HostSet
@@ -34,7 +36,8 @@ type Timeline struct {
 	changes []time.Duration
 	// These are the times when one node was out of the cluster: certainly, and possibly.
 	out, maybeOut Intervals
-	winners       []trace.Sample
+	winners       map[string][]trace.Sample // by group, with the first under "" too
+	started       map[start]time.Duration
 }
 
 // A Fault is one strike, a held thread or a node's unasked exit: its start event,
@@ -62,14 +65,17 @@ func NewTimeline(s Setup, events []trace.Event, samples []trace.Sample, h *histo
 	t.findLoad()
 	t.findFaults()
 	t.findGroups()
-	t.findHealth(t.startedAt(h))
+	t.started = t.startedAt(h)
+	t.findHealth(t.started)
 	t.findLostSupport()
-	leaders := trace.NewLeaders(t.Nodes)
+	leaders := trace.NewGroups(t.Nodes, t.ListedGroups)
+	t.winners = map[string][]trace.Sample{}
 	for _, sample := range samples {
 		if won, _ := leaders.Observe(sample); won {
-			t.winners = append(t.winners, sample)
+			t.winners[sample.Group] = append(t.winners[sample.Group], sample)
 		}
 	}
+	t.winners[""] = t.winners[leaders.Resolve("")]
 	return t
 }
 
@@ -184,9 +190,13 @@ func (t *Timeline) Under(node string, w Interval, sort func(Fault) bool) bool {
 
 // Winner returns the last node that had been seen to win an election by then.
 // That is whom the controller took for the leader.
-func (t *Timeline) Winner(at time.Duration) string {
-	if n := sort.Search(len(t.winners), func(i int) bool { return t.winners[i].Time > at }); n > 0 {
-		return t.winners[n-1].Node
+func (t *Timeline) Winner(at time.Duration) string { return t.WinnerIn(t.GroupName, at) }
+
+// WinnerIn is [Timeline.Winner] for one Raft group, or with "" for the first.
+func (t *Timeline) WinnerIn(group string, at time.Duration) string {
+	winners := t.winners[group]
+	if n := sort.Search(len(winners), func(i int) bool { return winners[i].Time > at }); n > 0 {
+		return winners[n-1].Node
 	}
 	return ""
 }

@@ -29,7 +29,7 @@ func (n *node) Administer(ctx context.Context, action, target string) error {
 	case len(a.Command) > 0:
 		return n.d.hosts.Run(n.name, cluster.Command{Binary: n.tool(a.Command[0]), Args: a.Command[1:]}, timeout)
 	}
-	client, err := n.localClient("client")
+	client, err := n.localClient("client", "")
 	if err != nil {
 		return err
 	}
@@ -43,10 +43,13 @@ func (n *node) Administer(ctx context.Context, action, target string) error {
 
 // localClient returns a client that connects from inside the node, where no
 // fault on a link can reach it.
-func (n *node) localClient(part string) (workloads.Client, error) {
+func (n *node) localClient(part, group string) (workloads.Client, error) {
 	target, err := clientTarget(n.d.variant.Store, n.d.credentials, part, n.templateValues(), n.d.dialer(n.name))
 	if err != nil {
 		return nil, err
+	}
+	if i := slices.IndexFunc(target.Shards, func(s workloads.Shard) bool { return s.Name == group }); i >= 0 {
+		target = target.In(target.Shards[i])
 	}
 	return n.d.driver(target)
 }
@@ -70,12 +73,12 @@ func (n *node) request(ctx context.Context, a httpclient.Action, port string, ke
 
 // carrier picks the node that carries out an action: the leader if it should and
 // there is one, and otherwise each of the others in turn.
-func (d *deployment) carrier(action, target string, try int) *node {
+func (d *deployment) carrier(group, action, target string, try int) *node {
 	if a, _ := d.variant.Store.Action(action); a.Via != system.ViaLeader {
 		return d.node(target)
 	}
 	active := d.nodesThat((*node).active)
-	if leader, ok := d.monitor.leader(active); ok {
+	if leader, ok := d.monitor.leader(group, active); ok {
 		return d.node(leader.Node)
 	}
 	if others := slices.DeleteFunc(active, func(name string) bool { return name == target }); len(others) > 0 {

@@ -8,14 +8,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/rift-harness/rift/checker/trace"
-	"github.com/rift-harness/rift/harness/internal/probe"
-	"github.com/rift-harness/rift/internal/cluster"
 	"github.com/rift-harness/rift/internal/httpclient"
 	"github.com/rift-harness/rift/internal/retry"
 	"github.com/rift-harness/rift/internal/system"
 	"github.com/rift-harness/rift/nemesis"
-	"github.com/rift-harness/rift/workloads"
 )
 
 // bootPause is the rest between two tries at a node that is starting.
@@ -35,7 +31,7 @@ func (d *deployment) boot(ctx context.Context, background *sync.WaitGroup) error
 	err := d.onEveryNode(func(n *node) error { return n.late(n.awaitReady(patient), "was not ready", n.config.Under("ready")...) })
 	if first := d.nodes[0]; err == nil && v.Store.Init != nil {
 		err = first.late(retry.Until(patient, bootPause, func() error {
-			return d.carrier(system.InitAction, first.name, 0).Administer(patient, system.InitAction, first.name)
+			return d.carrier("", system.InitAction, first.name, 0).Administer(patient, system.InitAction, first.name)
 		}), "did not complete the init step", "init")
 	}
 	if err == nil {
@@ -74,45 +70,17 @@ func (d *deployment) startProbe(ctx context.Context, background *sync.WaitGroup)
 		return nil
 	}
 	for _, name := range d.variant.Cluster.Members() {
-		n := d.node(name)
-		target, err := n.probeTarget()
-		if err != nil {
-			return err
+		groups := []string{""}
+		if s.StatusByGroup() {
+			groups = s.GroupNames()
 		}
-		var client workloads.Client
-		if asksDriver(s.Status) {
-			part := "status"
-			if s.Status.Uses((*system.Field).InPage) { // Its TLS and login are then those of the page.
-				part = "client"
-			}
-			if client, err = n.localClient(part); err != nil {
+		for _, group := range groups {
+			if err := d.node(name).watch(ctx, background, group); err != nil {
 				return err
 			}
-			target.Reporter = client.(workloads.Reporter) // the job was validated
 		}
-		background.Go(func() {
-			d.monitor.probe.Watch(ctx, target, func(s trace.Sample) {
-				d.log.out.Sample(s)
-				d.monitor.observe(s)
-			})
-			if client != nil {
-				client.Close()
-			}
-		})
 	}
 	return nil
-}
-
-func (n *node) probeTarget() (probe.Target, error) {
-	s := n.d.variant.Store
-	page, err := n.entrance(s.Status.Port, "status")
-	return probe.Target{Target: page, Running: n.active, Command: func(timeout time.Duration) ([]byte, error) {
-		args, err := s.StatusArgs(n.templateValues())
-		if err != nil {
-			return nil, err
-		}
-		return n.d.hosts.Query(n.name, cluster.Command{Binary: n.tool(s.Status.Command[0]), Args: args}, timeout)
-	}}, err
 }
 
 func (n *node) awaitReady(ctx context.Context) error {

@@ -44,7 +44,7 @@ type deployment struct {
 // newDeployment starts nothing.
 func newDeployment(j Job, hosts cluster.Cluster, p programs, log *eventLog, fail func(error)) *deployment {
 	v := j.Variant
-	d := &deployment{variant: v, driver: j.Driver, hosts: hosts, programs: p, log: log, fail: fail, credentials: j.credentials}
+	d := &deployment{variant: v, driver: workloads.Sharded(j.Driver), hosts: hosts, programs: p, log: log, fail: fail, credentials: j.credentials}
 	d.remove = sync.OnceValue(func() error {
 		d.closing.Store(true)
 		defer d.processes.Wait()
@@ -85,9 +85,13 @@ func clientTarget(s *system.System, credentials *system.Credentials, part string
 	if err != nil {
 		return workloads.Target{}, err
 	}
+	shards, err := s.Shards(values)
+	if err != nil {
+		return workloads.Target{}, err
+	}
 	return credentials.Apply(workloads.Target{
 		Node: values.Name, Address: s.Endpoint(values, s.Client.Port),
-		Ports: s.Ports, Members: values.Members(), Dial: dial, Options: options,
+		Ports: s.Ports, Members: values.Members(), Dial: dial, Options: options, Shards: shards,
 	}, values, part)
 }
 

@@ -60,7 +60,7 @@ func (in *injector) play(ctx context.Context) {
 			break
 		}
 		steps.Go(func() {
-			o := &occurrence{in: in, Step: step, planned: in.ready + step.At}
+			o := &occurrence{in: in, Step: step, planned: in.ready + step.At, group: in.groupFor(step)}
 			if !o.takeTurn(window, turns[step.Index]) {
 				return
 			}
@@ -88,7 +88,7 @@ func (in *injector) bindUnusedRoles() {
 	for i, role := range slices.Sorted(maps.Keys(v.Cluster.Roles)) {
 		if !slices.ContainsFunc(v.Faults, func(f nemesis.Entry) bool { return slices.Concat(f.Selectors()...).Has(role) }) {
 			// A role that needs a trigger stays unbound, and its assertions say so.
-			_, _ = in.targets.Select(nemesis.Selector{role}, nemesis.Moment{Leader: in.d.monitor.winner(), Seed: *v.Seed + uint64(i)})
+			_, _ = in.targets.Select(nemesis.Selector{role}, nemesis.Moment{Leader: in.d.monitor.winner(""), Seed: *v.Seed + uint64(i)})
 		}
 	}
 }
@@ -97,6 +97,7 @@ func (in *injector) bindUnusedRoles() {
 type occurrence struct {
 	in *injector
 	nemesis.Step
+	group   string        // the Raft group that it is aimed by
 	planned time.Duration // 0, once something other than the clock decided the start
 	trigger trace.Trigger // the event that it waited for
 	letGo   func()        // nil, unless the event held a thread
@@ -137,7 +138,7 @@ func (o *occurrence) play(ctx, window context.Context) error {
 		}
 	}
 	// Listen before aiming, so as to miss no election.
-	elected, stop := d.monitor.listen(func(n notice) bool { return f.Follow && n.event == nemesis.OnLeader })
+	elected, stop := d.monitor.listen(func(n notice) bool { return f.Follow && n.event == nemesis.OnLeader && o.concerns(n) })
 	defer stop()
 	leader, ok := o.awaitLeader(window, f.Selectors()...)
 	if !ok {
@@ -164,6 +165,7 @@ func (o *occurrence) play(ctx, window context.Context) error {
 func (o *occurrence) aim(leader string) (nemesis.Aim, error) {
 	o.in.mu.Lock()
 	defer o.in.mu.Unlock()
+	defer o.amongGroup()()
 	return o.in.targets.Aim(o.Entry, nemesis.Moment{Leader: leader, Trigger: o.trigger.Node, Seed: o.Seed})
 }
 
@@ -176,10 +178,10 @@ func (o *occurrence) awaitLeader(ctx context.Context, selectors ...nemesis.Selec
 	o.in.mu.Unlock()
 	// A held thread may be the very reason that no leader is to be seen.
 	if !needed || d.variant.BestEffort || o.letGo != nil {
-		return d.monitor.winner(), true
+		return d.monitor.winner(o.group), true
 	}
 	ok = await(ctx, d.variant.Cluster.Duration, func() bool {
-		sample, found := d.monitor.leader(d.nodesThat((*node).active))
+		sample, found := d.monitor.leader(o.group, d.nodesThat((*node).active))
 		if leader = sample.Node; !found {
 			o.planned = 0
 		}

@@ -52,7 +52,7 @@ func (n *node) readLog(p *process, output io.ReadCloser) {
 				line, shown = text, fmt.Appendf(nil, "[%s] %s", name, text)
 			}
 			d.log.out.Log(n.name, at, shown)
-			d.monitor.tell(notice{nemesis.OnLog, n.name, line})
+			d.monitor.tell(notice{event: nemesis.OnLog, node: n.name, line: line})
 			if isMember {
 				d.monitor.probe.Logged(n.name, line)
 			}

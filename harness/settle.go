@@ -59,6 +59,11 @@ func (d *deployment) lagging(nodes []string, tally workloads.Tally, healed time.
 			writers.AtFirst = append(writers.AtFirst, node)
 		}
 	}
+	for _, lastWrite := range tally.Groups {
+		if lastWrite <= healed { // The writes of one Raft group say nothing of another.
+			return nodes
+		}
+	}
 	dissenters := d.monitor.dissenters(nodes)
 	return slices.DeleteFunc(slices.Clone(nodes), func(node string) bool {
 		t, hasClients := tally.Nodes[node]

@@ -30,7 +30,7 @@ func (o *occurrence) hold(ctx, window context.Context, aim nemesis.Aim, elected 
 		case <-elected:
 		}
 		// It stays where it is if the target itself leads, or the same node won again.
-		if moved, failure := o.aim(o.in.d.monitor.winner()); failure == nil && !slices.Equal(moved.Links, s.Links) {
+		if moved, failure := o.aim(o.in.d.monitor.winner(o.group)); failure == nil && !slices.Equal(moved.Links, s.Links) {
 			old := s
 			s, err = o.strike(ctx, moved)
 			err = errors.Join(err, old.finish())
@@ -94,7 +94,7 @@ type strike struct {
 func (o *occurrence) strike(ctx context.Context, aim nemesis.Aim) (s *strike, err error) {
 	d, excuse := o.in.d, o.Entry.Fault.Excuse(aim.Cluster)
 	s = &strike{o: o, d: d, givenUp: ctx.Err, start: trace.Event{
-		Time: d.log.now(), ID: d.log.newID(), Fault: o.Index + 1, Kind: o.Entry.Label(), Planned: o.planned, Trigger: o.trigger,
+		Time: d.log.now(), ID: d.log.newID(), Fault: o.Index + 1, Kind: o.Entry.Label(), Planned: o.planned, Group: o.recordedGroup(), Trigger: o.trigger,
 		Total: excuse.Out, Wipe: excuse.Wiped, Fails: excuse.MayExit,
 	}}
 	s.Strike, o.planned = nemesis.Strike{Aim: aim, Controller: s, Seed: o.Seed, Drawn: d.variant.BestEffort, End: o.in.end()}, 0
@@ -145,7 +145,7 @@ func (s *strike) Doubt(text string) {
 func (s *strike) Node(name string) nemesis.Node { return struckNode{s.d.node(name), s} }
 
 func (s *strike) Carrier(action, target string, try int) nemesis.Node {
-	return struckNode{s.d.carrier(action, target, try), s}
+	return struckNode{s.d.carrier(s.o.group, action, target, try), s}
 }
 
 func (s *strike) Harm(h nemesis.Harm) (nemesis.Undo, error) {

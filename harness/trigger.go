@@ -45,6 +45,7 @@ func (o *occurrence) triggerNodes(leader string) []string {
 	}
 	o.in.mu.Lock()
 	defer o.in.mu.Unlock()
+	defer o.amongGroup()()
 	nodes, _ := o.in.targets.Select(o.Entry.When.Node, nemesis.Moment{Leader: leader, Seed: o.Seed}) // A fault that never starts is reported at the end.
 	return nodes
 }
@@ -54,7 +55,7 @@ func (o *occurrence) awaitNotice(ctx context.Context, nodes []string) {
 	pattern, counts := regexp.MustCompile(t.Match), map[string]int{} // the plan was validated
 	var first trace.Trigger
 	fired, stop := o.in.d.monitor.listen(func(n notice) bool {
-		if first.Node != "" || n.event != t.Event || !slices.Contains(nodes, n.node) || !pattern.Match(n.line) ||
+		if first.Node != "" || n.event != t.Event || !o.concerns(n) || !slices.Contains(nodes, n.node) || !pattern.Match(n.line) ||
 			(t.Action != "" && !strings.EqualFold(t.Action, string(n.line))) {
 			return false
 		}
@@ -155,7 +156,7 @@ func (n struckNode) Administer(ctx context.Context, action, target string) error
 	p := n.process.Load()
 	lived := !p.interrupted.Load()
 	if _, again := n.s.begun.LoadOrStore([2]string{action, target}, true); !again {
-		n.d.monitor.tell(notice{nemesis.OnAdmin, target, []byte(action)})
+		n.d.monitor.tell(notice{event: nemesis.OnAdmin, node: target, line: []byte(action)})
 	}
 	err := n.node.Administer(ctx, action, target)
 	if err != nil && lived && p.interrupted.Load() {

@@ -45,15 +45,22 @@ func (j Job) validate() error {
 	if err != nil {
 		return err
 	}
-	if err := v.Settings().Suits(j.Driver, target); err != nil {
+	if err := v.Settings().Suits(workloads.Sharded(j.Driver), target); err != nil {
 		return v.Store.ErrorAt(err, "client")
+	}
+	if len(target.Shards) > 0 {
+		target = target.In(target.Shards[0])
 	}
 	client, err := j.Driver(target)
 	if err != nil {
 		return v.Store.ErrorAt(err, "client")
 	}
 	defer client.Close()
-	if _, tells := client.(workloads.Reporter); !tells && asksDriver(v.Store.Status) {
+	if _, can := client.(workloads.Querier); !can && v.Store.Status != nil && v.Store.Status.Query != "" {
+		return v.Store.ErrorAt(errors.New("this system's driver cannot run a query"), "status", "query")
+	}
+	_, ofGroups := client.(workloads.GroupReporter)
+	if _, tells := client.(workloads.Reporter); !tells && !ofGroups && asksDriver(v.Store.Status) {
 		return v.Store.ErrorAt(errors.New("this system's driver cannot tell a node's status"), "status")
 	}
 	for _, name := range v.Store.ActionNames() {

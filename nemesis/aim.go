@@ -68,6 +68,14 @@ func (a Aim) Text(action string, details ...string) string {
 
 var errNoTarget = errors.New("this selects no link or node")
 
+// Among makes selectors such as "followers" and "majority" go by the voters of one
+// Raft group, until restore is called.
+func (t *Targets) Among(voters []string) (restore func()) {
+	all := t.Voters
+	t.Voters = voters
+	return func() { t.Voters = all }
+}
+
 // Aim resolves an entry's selectors at one moment.
 func (t *Targets) Aim(e Entry, m Moment) (a Aim, err error) {
 	a.Cluster = t.Cluster

@@ -16,10 +16,11 @@ type Entry struct {
 	Times  int      `json:"times,omitempty"`  // limits Every
 	When   *Trigger `json:"when,omitempty"`   // an event to wait for, after At
 	Follow bool     `json:"follow,omitempty"` // aim again at each new leader
+	Group  string   `json:"group,omitempty"`  // the Raft group whose leader, followers and elections are meant
 	Fault  Fault    `json:"-"`                // stands under the name of its kind
 }
 
-var timingKeys = []string{"at", "for", "every", "times", "when", "follow"}
+var timingKeys = []string{"at", "for", "every", "times", "when", "follow", "group"}
 
 // Kind returns the kind of the entry's fault.
 func (e Entry) Kind() Kind { return kindOf(e.Fault) }
@@ -101,7 +102,7 @@ func (e Entry) MarshalJSON() ([]byte, error) {
 
 // String writes the fault and its trigger on one line, much as a scenario would.
 func (e Entry) String() string {
-	text, err := json.Marshal(Entry{When: e.When, Follow: e.Follow, Fault: e.Fault})
+	text, err := json.Marshal(Entry{When: e.When, Follow: e.Follow, Group: e.Group, Fault: e.Fault})
 	if err != nil {
 		return fmt.Sprintf("(%v)", err)
 	}

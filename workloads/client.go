@@ -47,6 +47,8 @@ type Target struct {
 	// certificate, and ServerNames has the name in each node's, by its address.
 	TLS         *tls.Config
 	ServerNames map[string]string
+	// Shards are the system file's groups, if it deals the keys out to some.
+	Shards []Shard
 	// User and Password are empty unless the system file gives them.
 	User, Password string
 }

@@ -52,14 +52,23 @@ type Key struct {
 
 // Pick returns the key for a worker's next operation.
 func (k *Keyspace) Pick(w *Worker) Key {
-	s := &k.slots[w.Rand.IntN(len(k.slots))]
+	c, isSharded := w.Client.(*sharded)
+	i := w.Rand.IntN(len(k.slots))
+	if isSharded {
+		i = c.ownSlot(i, len(k.slots))
+	}
+	s := &k.slots[i]
 	if k.skew > 0 && w.Rand.IntN(100) < k.skew {
 		s = &k.slots[0]
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.ops++; s.ops > k.opsPerKey && k.opsPerKey > 0 {
-		s.key, s.ops, s.latest = k.Fresh(), 1, Absent
+		key := k.Fresh()
+		for isSharded && c.shardOf(key) != c.shardOf(s.key) { // No group may run out of keys.
+			key = k.Fresh()
+		}
+		s.key, s.ops, s.latest = key, 1, Absent
 	}
 	return Key{s.key, s.latest, s}
 }

@@ -51,6 +51,9 @@ func Open(s Settings, driver Driver, targets []Target, recorder *Recorder, seed 
 		if err != nil {
 			return nil, errors.Join(err, l.Close())
 		}
+		if c, ok := client.(*sharded); ok && i < writers {
+			c.keepTo(i/len(targets), writers/len(targets))
+		}
 		w := l.withRoute(&Worker{
 			load: l, Client: client, Node: target.Node, Stopping: l.stop, ReadOnly: i >= writers,
 			mix: mix, process: i, Rand: rand.New(rand.NewPCG(seed, uint64(i))),

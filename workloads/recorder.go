@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"maps"
 	"sync"
 	"time"
 
@@ -23,12 +24,17 @@ type Recorder struct {
 	index int64
 	tally Tally
 	nodes map[string]*NodeTally
+
+	lastWrites map[string]time.Duration // by group
 }
 
 // A Tally is a running account of a history.
 type Tally struct {
 	OK, Fail, Info int64
 	Nodes          map[string]NodeTally // those that have clients
+	// Groups has, for each Raft group whose latest write did not succeed, when its
+	// last successful one was invoked, or 0.
+	Groups map[string]time.Duration
 }
 
 // A NodeTally says when operations that succeeded on one node were invoked. A
@@ -41,7 +47,7 @@ type NodeTally struct {
 // NewRecorder returns a recorder whose times count from start. It writes to
 // out one whole line at a time, and leaves out's errors to its owner.
 func NewRecorder(out io.Writer, start time.Time) *Recorder {
-	return &Recorder{out: out, start: start, host: redact.Host(), nodes: map[string]*NodeTally{}}
+	return &Recorder{out: out, start: start, host: redact.Host(), nodes: map[string]*NodeTally{}, lastWrites: map[string]time.Duration{}, tally: Tally{Groups: map[string]time.Duration{}}}
 }
 
 // maxError is how many characters of an error a history keeps. One may quote
@@ -62,6 +68,14 @@ func (r *Recorder) record(e *history.Event, writes bool) {
 		r.nodes[e.Node] = n
 	}
 	n.AskedToWrite = n.AskedToWrite || writes
+	if writes && e.Group != "" {
+		if e.Type == history.OK {
+			r.lastWrites[e.Group] = max(r.lastWrites[e.Group], time.Duration(e.Time))
+			delete(r.tally.Groups, e.Group)
+		} else if !e.Rejected {
+			r.tally.Groups[e.Group] = r.lastWrites[e.Group]
+		}
+	}
 	switch invoked := time.Duration(e.Time); e.Type {
 	case history.OK:
 		r.tally.OK++
@@ -84,7 +98,7 @@ func (r *Recorder) Tally() Tally {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	tally := r.tally
-	tally.Nodes = map[string]NodeTally{}
+	tally.Nodes, tally.Groups = map[string]NodeTally{}, maps.Clone(tally.Groups)
 	for node, n := range r.nodes {
 		tally.Nodes[node] = *n
 	}

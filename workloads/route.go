@@ -89,6 +89,10 @@ func (r *router) aim(w *Worker) error {
 		if err != nil {
 			return fmt.Errorf("%w: %w", ErrNotApplied, err)
 		}
+		if c, ok := client.(*sharded); ok {
+			home := r.clients[r.home].(*sharded)
+			c.lane, c.lanes = home.lane, home.lanes
+		}
 		r.clients[r.at] = client
 	}
 	w.Client = r.clients[r.at]

@@ -58,8 +58,9 @@ func (w *Worker) Do(e history.Event, call func(context.Context, *history.Event) 
 // do is for operations whose name does not tell their effect. It also returns the
 // index of the invocation.
 func (w *Worker) do(e history.Event, effect checker.Effect, call func(context.Context, *history.Event) error) (int64, history.Event) {
-	if err := w.router.aim(w); err != nil {
-		call = func(context.Context, *history.Event) error { return err }
+	unsent := w.router.aim(w)
+	if unsent != nil {
+		call = func(context.Context, *history.Event) error { return unsent }
 	}
 	ctx, cancel := context.WithTimeout(w.Context, w.load.settings.Timeout)
 	defer cancel()
@@ -79,6 +80,9 @@ func (w *Worker) do(e history.Event, effect checker.Effect, call func(context.Co
 		}
 	}
 	w.router.note(effect, w.Err)
+	if g, ok := w.Client.(Grouped); ok && unsent == nil && w.load.operations.Transactions == "" { // A transaction may span groups.
+		done.Group = g.LastGroup()
+	}
 	if w.load.recorder.record(&done, writes); w.load.ledger != nil && effect == checker.Writes {
 		w.load.ledger.note(e.Index, &done)
 	}

@@ -41,6 +41,10 @@ type Sample struct {
 	Missing string `json:"missing,omitempty"`
 }
 
+// GroupGone is the Error of the one sample that a group gets when a node, which
+// still answers, stops showing it.
+const GroupGone = "the node no longer shows the group"
+
 // Has reports whether the node answered, and did not leave out a field of its
 // status, such as "term".
 func (s Sample) Has(field string) bool {
@@ -81,6 +85,7 @@ type Event struct {
 	ID      int           `json:"id,omitempty"`      // joins a start to its end
 	Fault   int           `json:"fault,omitempty"`   // position in the list of faults, from 1
 	Kind    string        `json:"kind,omitempty"`    // partition, kill, ...
+	Group   string        `json:"group,omitempty"`   // the Raft group that it was aimed by, in a store with several
 	Planned time.Duration `json:"planned,omitempty"` // set if only the clock decided the start
 	Links   []Link        `json:"links,omitempty"`
 	Nodes   []string      `json:"nodes,omitempty"`

@@ -1,5 +1,6 @@
 // Package adapt makes a workload client out of something that carries calls as
-// data, as the http and exec drivers do. Of Rift it imports only workloads.
+// data, as the http and exec drivers do. Of Rift it imports only workloads and
+// checker/trace.
 package adapt
 
 import (
@@ -33,10 +34,10 @@ const (
 )
 
 // All lists the calls.
-var All = []F{Read, Write, CAS, Add, Elements, Append, List, Increment, Count, Acquire, Renew, Release, Begin}
+var All = []F{Read, Write, CAS, Add, Elements, Append, List, Increment, Count, Acquire, Renew, Release, Begin, Status}
 
 // Reads reports whether the call's answer is a value or a list of them.
-func (f F) Reads() bool { return f == Read || f == Count || f.Lists() }
+func (f F) Reads() bool { return f == Status || f == Read || f == Count || f.Lists() }
 
 // Lists reports whether the call's answer is a list.
 func (f F) Lists() bool { return f == Elements || f == List }
@@ -62,11 +63,15 @@ type Answer struct {
 	Known    bool // whether a rejection shows, in Value, what the key held
 	Value    workloads.Value
 	Values   []workloads.Value
+	Statuses []workloads.Status
 }
 
 // ParseJSON returns the answer that a JSON value gives to a call. Null is an
 // absent key, and a number or a boolean stands for its text.
 func ParseJSON(f F, found gjson.Result) (Answer, error) {
+	if f == Status {
+		return parseStatuses(found)
+	}
 	a := Answer{Known: true}
 	if !f.Lists() {
 		var err error
@@ -105,7 +110,12 @@ type Carrier interface {
 
 // Client returns a client that can do the workloads for which the carrier has
 // the calls.
-func Client(carrier Carrier, has []F) workloads.Client { return client{carrier, has} }
+func Client(carrier Carrier, has []F) workloads.Client {
+	if slices.Contains(has, Status) {
+		return reporter{client{carrier, has}}
+	}
+	return client{carrier, has}
+}
 
 type client struct {
 	Carrier

@@ -56,7 +56,7 @@ func cover(t *checker.Timeline) Coverage {
 	first := slices.IndexFunc(samples, func(s trace.Sample) bool { return s.Error == "" })
 	for _, s := range samples {
 		advance(s.Time)
-		if s.Error == "" && s.Group != samples[first].Group {
+		if first >= 0 && s.Group != "" && s.Group != samples[first].Group {
 			continue
 		}
 		if v.nodes[s.Node] = s; s.Time >= ready.Time {

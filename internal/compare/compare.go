@@ -152,7 +152,7 @@ func (c *Comparison) alike(of *cell) bool {
 func (s Share) rate() float64 { return float64(s.Runs) / float64(s.Of) }
 
 func (c *cell) figures() []figure {
-	return slices.DeleteFunc(slices.Clone(figures), func(f figure) bool { return !f.applies(c) })
+	return slices.DeleteFunc(slices.Concat(figures, c.groupFigures()), func(f figure) bool { return !f.applies(c) })
 }
 
 func (c *Comparison) doubt(format string, args ...any) {

@@ -3,6 +3,8 @@ package compare
 import (
 	"math"
 	"slices"
+
+	"github.com/rift-harness/rift/internal/rundir"
 )
 
 // A Verdict says what became of a figure or a failure group.
@@ -105,4 +107,31 @@ func (f figure) change(c *cell, threshold, tail float64) Change {
 		change.Verdict = Same
 	}
 	return change
+}
+
+// groupFigures returns each figure once more for each Raft group, so that what one
+// group gains cannot hide what another loses.
+func (c *cell) groupFigures() (all []figure) {
+	var names []string
+	for _, r := range slices.Concat(c.before, c.after) {
+		for _, g := range r.Groups {
+			names = append(names, g.Name)
+		}
+	}
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+		// A name that the store makes up for each run has nothing to be compared with.
+		lacks := func(r Run) bool { return r.Group(name).Voters == nil }
+		if slices.ContainsFunc(c.before, lacks) || slices.ContainsFunc(c.after, lacks) {
+			continue
+		}
+		for _, f := range figures {
+			whole := f.of
+			f.name, f.of = f.name+" in "+name, func(r Run) (int64, bool) {
+				g := r.Group(name)
+				return whole(Run{Result: &rundir.Result{Stats: g.Stats, Throughput: g.Throughput}})
+			}
+			all = append(all, f)
+		}
+	}
+	return all
 }

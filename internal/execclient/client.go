@@ -29,6 +29,7 @@ func Driver(command []string, dir string) workloads.Driver {
 	var mu sync.Mutex
 	var can []adapt.F
 	var ownCopy bool
+	groups := &keyGroups{}
 	return func(t workloads.Target) (workloads.Client, error) {
 		c, err := open(command, dir, t)
 		if err != nil {
@@ -44,7 +45,7 @@ func Driver(command []string, dir string) workloads.Driver {
 			}
 			can, ownCopy = c.program.can, c.program.ownCopy
 		}
-		c.offersOwnCopy = ownCopy
+		c.offersOwnCopy, c.groups = ownCopy, groups
 		return adapt.Client(c, can), nil
 	}
 }
@@ -54,6 +55,9 @@ type client struct {
 	dir           string
 	offersOwnCopy bool
 	local         bool // whether its reads ask for the node's own copy
+
+	groups    *keyGroups
+	lastGroup string
 
 	forwarder *forwarder
 	program   *program // nil after it went wrong
@@ -71,7 +75,7 @@ func open(command []string, dir string, t workloads.Target) (*client, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &client{command: command, dir: dir, forwarder: f}
+	c := &client{command: command, dir: dir, groups: &keyGroups{}, forwarder: f}
 	if c.program, err = c.start(); err != nil {
 		f.close()
 		return nil, err
@@ -162,6 +166,7 @@ func (c *client) prepare(ctx context.Context) (err error) {
 }
 
 func (c *client) Carry(ctx context.Context, call adapt.Call) (adapt.Answer, error) {
+	c.lastGroup = c.groups.of(call.Key)
 	if err := c.prepare(ctx); err != nil {
 		return adapt.Answer{}, fmt.Errorf("%w: %w", workloads.ErrNotApplied, err)
 	}
@@ -194,6 +199,7 @@ func (c *client) Carry(ctx context.Context, call adapt.Call) (adapt.Answer, erro
 		c.discard()
 		return adapt.Answer{}, c.forwarder.explain(err)
 	}
+	c.noteGroup(call.Key, line)
 	answer, err := interpret(call.F, line)
 	return answer, c.forwarder.explain(err)
 }

@@ -36,12 +36,21 @@ type assertionJudge struct {
 
 func (j assertionJudge) judge(a scenario.Assertion) (missed []string) {
 	w, where := j.run.Whole(), ""
+	if a.Group != "" {
+		var ok bool
+		if j.run, ok = j.run.InGroup(a.Group); !ok {
+			return []string{fmt.Sprintf("the run shows no group %q", a.Group)}
+		}
+	}
 	w.From += j.Length(a.From)
 	if !a.To.IsZero() {
 		w.To = min(w.To, j.run.Load.From+j.Length(a.To))
 	}
 	if !a.From.IsZero() || !a.To.IsZero() {
 		where = fmt.Sprintf(" from %s to %s", trace.Seconds(w.From), trace.Seconds(w.To))
+	}
+	if a.Group != "" {
+		where = " in group " + a.Group + where
 	}
 	miss := func(format string, args ...any) { missed = append(missed, fmt.Sprintf(format, args...)) }
 	named := func(s nemesis.Selector) []string {
@@ -78,13 +87,17 @@ func (j assertionJudge) judge(a scenario.Assertion) (missed []string) {
 		}
 	}
 	stats := j.run.Stats(w)
-	if a.Writes != "" && (a.Writes == scenario.Some) != (stats.WritesOK > 0) {
+	if a.Writes != "" && stats.WritesOK == checker.Unmeasured {
+		miss("writes were not measured%s", where)
+	} else if a.Writes != "" && (a.Writes == scenario.Some) != (stats.WritesOK > 0) {
 		miss("%d writes succeeded%s, and the scenario asserts %s", stats.WritesOK, where, a.Writes)
 	}
 	figures := maps.Collect(stats.All())
-	// Only the failover can be unmeasured here, and no failover took no time.
+	// No failover took no time.
 	for name, bound := range a.All() {
-		if bound != nil && !bound.Holds(max(figures[name], 0)) {
+		if bound != nil && figures[name] == checker.Unmeasured && (name != "failover_ms" || stats.WritesOK == checker.Unmeasured) {
+			miss("%s was not measured%s", name, where)
+		} else if bound != nil && !bound.Holds(max(figures[name], 0)) {
 			miss("%s is %d%s, and should be %v", name, max(figures[name], 0), where, bound)
 		}
 	}

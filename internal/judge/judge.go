@@ -25,7 +25,18 @@ func Run(ctx context.Context, saved *rundir.Run, options consistency.Options) (*
 	r := &rundir.Result{
 		Format: rundir.Format, Scenario: v.ScenarioName, Variant: v.Name, Dir: saved.Dir, Verdict: checker.Valid,
 		Checks: map[checker.Name]checker.Result{}, LeftOut: leftOut, Expected: v.Expect, Allowed: v.Allow,
-		Stats: run.Stats(run.Whole()), Elections: run.Elections, Outages: run.Outages, Throughput: run.Throughput(throughputParts),
+		Stats: run.Stats(run.Whole()), Elections: run.Elections, Outages: run.OutagesByGroup(), Throughput: run.Throughput(throughputParts),
+	}
+	for _, g := range run.ByGroup() {
+		if g.GroupName != "" {
+			r.Groups = append(r.Groups, rundir.Group{Name: g.GroupName, Voters: g.Voters, Stats: g.Stats(g.Whole()), Throughput: g.Throughput(throughputParts)})
+		}
+	}
+	for _, name := range run.Asked { // A store's version may turn out not to show what a check needs.
+		if why, ok := leftOut[name]; ok {
+			r.Checks[name] = checker.Result{Verdict: checker.Unknown, Summary: "the scenario needs this check, and " + why}
+			delete(leftOut, name)
+		}
 	}
 	if v.Seed != nil {
 		r.Seed = *v.Seed

@@ -3,7 +3,7 @@
 // lead. The fault log says who was hit, and the samples what each node was then.
 //
 // It is pure. Of Rift it imports internal/rundir, internal/scenario, nemesis,
-// checker/trace and internal/yamlfile.
+// checker, checker/trace and internal/yamlfile.
 package replay
 
 import (
@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/rift-harness/rift/checker"
 	"github.com/rift-harness/rift/checker/trace"
 	"github.com/rift-harness/rift/internal/rundir"
 	"github.com/rift-harness/rift/internal/scenario"
@@ -34,15 +35,18 @@ func Scenario(run *rundir.Run) (scenario.Scenario, error) {
 
 	s.Faults = nil
 	var hits []hit
-	for _, e := range run.Events {
+	for i, e := range run.Events {
 		switch {
 		case e.Type == trace.Bind && v.Cluster.ShowsLeader && drawsAnyNode(c.roles[e.Text]):
-			c.roles[e.Text] = c.byOffice(e.Nodes, run.Timeline().Winner(e.Time))
+			group := boundIn(run.Events[i:])
+			if c.roles[e.Text] = e.Nodes; len(run.Timeline().VotersOf(group)) == len(v.Cluster.Voters) {
+				c.roles[e.Text] = c.byOffice(e.Nodes, run.Timeline().WinnerIn(group, e.Time))
+			}
 		case e.Type != trace.Start:
 		case e.Fault < 1 || e.Fault > len(v.Faults) || len(e.Links)+len(e.Nodes) == 0:
 			return s, fmt.Errorf("%s: the start of fault %d in %s does not fit %s", run.Dir, e.Fault, rundir.FaultsFile, rundir.ScenarioFile)
 		case !c.asWritten(v.Faults[e.Fault-1]):
-			hits = append(hits, c.hit(e, ready.Time, run.Timeline().Winner(e.Time)))
+			hits = append(hits, c.hit(e, ready.Time, leaderAt(run.Timeline(), e.Group, e.Time)))
 		}
 	}
 	for _, f := range v.Faults {
@@ -62,6 +66,21 @@ func Scenario(run *rundir.Run) (scenario.Scenario, error) {
 	return s, nil
 }
 
+// leaderAt returns whom the run took for a group's leader. It returns nobody if the
+// group is on only some nodes, since the others are then no followers.
+func leaderAt(t *checker.Timeline, group string, at time.Duration) string {
+	if len(t.VotersOf(group)) < len(t.Voters) {
+		return ""
+	}
+	return t.WinnerIn(group, at)
+}
+
+// boundIn returns the group of the fault that a role was bound for, which is the next to start.
+func boundIn(events []trace.Event) string {
+	start, _ := trace.Find(events, trace.Start)
+	return start.Group
+}
+
 // A hit is one recorded application of a fault.
 type hit struct {
 	fault      nemesis.Entry // timed for the replay, and not yet aimed
@@ -73,6 +92,7 @@ type hit struct {
 
 func (c *namer) hit(e trace.Event, ready time.Duration, leader string) hit {
 	f := c.Faults[e.Fault-1]
+	f.Group = cmp.Or(e.Group, f.Group)
 	began, duration := cmp.Or(e.Planned, e.Time)-ready, c.Length(c.Duration)
 	at := min(max(began, 0).Round(time.Millisecond), duration-1)
 	if f.When != nil {

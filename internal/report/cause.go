@@ -20,10 +20,11 @@ type inquiry struct {
 	run    *rundir.Run
 	result *rundir.Result
 	faults []checker.Fault
+	group  string // of several Raft groups, the one that the finding in hand is about
 }
 
 func likelyCauses(run *rundir.Run, r *rundir.Result) []string {
-	q := inquiry{run, r, run.Timeline().Faults}
+	q := inquiry{run, r, run.Timeline().Faults, ""}
 	disruption := q.disruptiveNode()
 	var causes []string
 	// Outages need no cause of their own where a node keeps forcing elections.
@@ -45,17 +46,26 @@ func (q inquiry) violations(check checker.Name) []checker.Finding {
 }
 
 // seen returns the last look at a node up to a time. For a store with several
-// Raft groups it returns none, since a finding does not say which is meant.
+// Raft groups it returns none, unless a finding has said which is meant.
 func (q inquiry) seen(node string, at time.Duration) (last trace.Sample) {
 	for _, s := range q.run.Samples {
-		if s.Group != "" && s.Group != last.Group && last.Node != "" {
-			return trace.Sample{}
-		}
-		if s.Node == node && s.Time <= at && s.Error == "" {
+		if s.Node == node && q.concerns(s.Group) && s.Time <= at && s.Error == "" {
 			last = s
 		}
 	}
 	return last
+}
+
+func (q inquiry) concerns(group string) bool {
+	return len(q.run.Timeline().Groups) < 2 || group == q.group
+}
+
+// where starts a sentence about the group in hand, if there is one.
+func (q inquiry) where() string {
+	if q.group == "" {
+		return ""
+	}
+	return "In group " + q.group + ", "
 }
 
 // A severance is what cuts did to one node at one moment.
@@ -119,15 +129,16 @@ func (q inquiry) disruptiveNode() string {
 		return ""
 	}
 	node, from, to := streaks[0].Nodes[0], streaks[0].From, streaks[0].To
+	q.group = streaks[0].Group
 	p := q.isolation(node, from)
 	before, after := q.seen(node, p.since), q.seen(node, to)
 	if p.words == "" || after.Term <= before.Term {
 		return ""
 	}
-	text := fmt.Sprintf("%s %s from %s. Its term rose from %d to %d", node, p.words, trace.Seconds(p.since), before.Term, after.Term)
+	text := q.where() + fmt.Sprintf("%s %s from %s. Its term rose from %d to %d", node, p.words, trace.Seconds(p.since), before.Term, after.Term)
 	losses, deposed := q.violations(checker.Elections), 0
 	for _, f := range losses {
-		if len(f.Nodes) > 1 && f.Nodes[0] == node {
+		if len(f.Nodes) > 1 && f.Nodes[0] == node && f.Group == q.group {
 			deposed++
 		}
 	}
@@ -140,7 +151,7 @@ func (q inquiry) disruptiveNode() string {
 		text += fmt.Sprintf(", and it deposed a healthy leader %d times", deposed)
 	}
 	if slices.ContainsFunc(q.run.Samples, func(s trace.Sample) bool {
-		return s.Node == node && s.Role == trace.PreCandidate && s.Time >= from && s.Time <= to
+		return s.Node == node && q.concerns(s.Group) && s.Role == trace.PreCandidate && s.Time >= from && s.Time <= to
 	}) {
 		return text + ". It did poll first: look at who grants it pre-votes, and at whether it waits for a quorum of them."
 	}
@@ -161,6 +172,11 @@ func (q inquiry) staleRead() string {
 		}
 	}
 	at := time.Duration(read.InvokeTime)
+	for _, op := range q.run.History.All() {
+		if op.Invoked().Index == read.InvokeIndex {
+			q.group = op.Group()
+		}
+	}
 	s := q.seen(read.Node, at)
 	text := fmt.Sprintf("%s answered a read at %s with a value that had been overwritten.", read.Node, trace.Seconds(at))
 	cut := ""
@@ -173,7 +189,7 @@ func (q inquiry) staleRead() string {
 		return fmt.Sprintf("%s It was a %s%s. Look at whether nodes answer reads from their own state, without asking the leader (ReadIndex).", text, s.Role, cut)
 	}
 	for _, e := range q.result.Elections {
-		if s.Role == trace.Leader && e.Term > s.Term && e.Time <= at && e.Winner != read.Node {
+		if s.Role == trace.Leader && q.concerns(e.Group) && e.Term > s.Term && e.Time <= at && e.Winner != read.Node {
 			return fmt.Sprintf("%s It still claimed to lead term %d%s, but %s had won term %d. Look at leader leases, and at whether a leader checks with a quorum before it reads.",
 				text, s.Term, cut, e.Winner, e.Term)
 		}
@@ -240,12 +256,13 @@ func (q inquiry) strandedLeader(at time.Duration) (trace.Sample, severance) {
 func (q inquiry) forgottenTerm() string {
 	for _, f := range q.violations(checker.OneLeader) {
 		node := f.Nodes[0]
+		q.group = f.Group
 		for _, e := range slices.Backward(q.faults) {
 			if !slices.Contains(e.Nodes, node) || e.Time > f.From {
 				continue
 			}
 			if before, after := q.seen(node, e.Time), q.seen(node, f.To); !e.Wipe && after.Term < before.Term {
-				return fmt.Sprintf("%s had term %d before %q at %s, and term %d after it. Look at whether term and vote are synced to disk before they are acted on.",
+				return q.where() + fmt.Sprintf("%s had term %d before %q at %s, and term %d after it. Look at whether term and vote are synced to disk before they are acted on.",
 					node, before.Term, e.Text, trace.Seconds(e.Time), after.Term)
 			}
 			break
@@ -261,12 +278,13 @@ func (q inquiry) stalledWrites() string {
 		return ""
 	}
 	middle := (c.Findings[0].From + c.Findings[0].To) / 2
+	q.group = c.Findings[0].Group
 	s, p := q.strandedLeader(middle)
-	replaced := slices.ContainsFunc(q.result.Elections, func(e checker.Election) bool { return e.Term > s.Term && e.Time <= middle })
+	replaced := slices.ContainsFunc(q.result.Elections, func(e checker.Election) bool { return q.concerns(e.Group) && e.Term > s.Term && e.Time <= middle })
 	if s.Node == "" || replaced || s.Time-p.since <= 2*q.run.Variant.Cluster.ElectionTimeout {
 		return ""
 	}
-	return fmt.Sprintf("%s %s from %s, and could reach no quorum, yet it still led at %s and nobody had replaced it. Look at CheckQuorum, which makes such a leader step down.",
+	return q.where() + fmt.Sprintf("%s %s from %s, and could reach no quorum, yet it still led at %s and nobody had replaced it. Look at CheckQuorum, which makes such a leader step down.",
 		s.Node, p.words, trace.Seconds(p.since), trace.Seconds(s.Time))
 }
 

@@ -116,7 +116,7 @@ func TestLoadQuantiles(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if l := newLoad(h, time.Second); l.Counts[0] != [3]int{200} || l.Micros[0] != [3]uint32{100, 198, 200} || l.Micros[1] != [3]uint32{} {
+	if l := newLoad(h, "", time.Second); l.Counts[0] != [3]int{200} || l.Micros[0] != [3]uint32{100, 198, 200} || l.Micros[1] != [3]uint32{} {
 		t.Errorf("counts %v, latencies %v", l.Counts[0], l.Micros[:2])
 	}
 }

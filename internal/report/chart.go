@@ -48,6 +48,8 @@ type chart struct {
 	Stalls    []span   `json:"stalls,omitempty"`
 	Groups    []group  `json:"groups,omitempty"`
 	Load      load     `json:"load"`
+	// GroupLoads are those of the Raft groups that operations are known to have gone to.
+	GroupLoads map[string]load `json:"groupLoads,omitempty"`
 }
 
 // A span is something that happened, at a moment or for a time.
@@ -57,6 +59,7 @@ type span struct {
 	Kind  string   `json:"kind,omitempty"`
 	Text  string   `json:"text,omitempty"`
 	Nodes []string `json:"nodes,omitempty"`
+	Group string   `json:"group,omitempty"`
 }
 
 type fault struct {
@@ -110,19 +113,25 @@ func lastMoment(run *rundir.Run) time.Duration {
 
 func newChart(run *rundir.Run, r *rundir.Result) chart {
 	end := lastMoment(run)
-	t := chart{End: toSeconds(end), Nodes: run.Variant.Cluster.Nodes, Load: newLoad(run.History, end)}
+	t := chart{End: toSeconds(end), Nodes: run.Variant.Cluster.Nodes, Load: newLoad(run.History, "", end)}
+	t.GroupLoads = map[string]load{}
+	for _, name := range groupNames([]*rundir.Result{r}) {
+		if len(r.Group(name).Throughput) > 0 {
+			t.GroupLoads[clip(name)] = newLoad(run.History, name, end)
+		}
+	}
 	t.addFaults(run.Timeline().Faults, end)
 	t.addNotes(run.Events)
 	t.addGroups(run.Samples)
 	for _, name := range checkNames(r) {
 		if c := r.Checks[name]; c.Verdict == checker.Invalid {
 			for _, f := range c.Findings {
-				t.Findings = append(t.Findings, span{toSeconds(f.From), toSeconds(min(f.To, end)), clip(string(name)), clip(f.Text), t.known(f.Nodes)})
+				t.Findings = append(t.Findings, span{toSeconds(f.From), toSeconds(min(f.To, end)), clip(string(name)), clip(f.Text), t.known(f.Nodes), clip(f.Group)})
 			}
 		}
 	}
 	for _, o := range r.Outages {
-		t.Outages = append(t.Outages, span{From: toSeconds(o.From), To: toSeconds(o.To)})
+		t.Outages = append(t.Outages, span{From: toSeconds(o.From), To: toSeconds(o.To), Group: clip(o.Group)})
 	}
 	for _, e := range r.Elections {
 		at := toSeconds(e.Time)
@@ -150,7 +159,7 @@ func (t *chart) known(names []string) []string {
 func (t *chart) addFaults(all []checker.Fault, end time.Duration) {
 	for _, e := range all {
 		f := fault{
-			span:  span{toSeconds(e.Time), toSeconds(min(e.To, end)), clip(cmp.Or(e.Kind, string(e.Type))), clip(e.Text), t.known(e.Nodes)},
+			span:  span{toSeconds(e.Time), toSeconds(min(e.To, end)), clip(cmp.Or(e.Kind, string(e.Type))), clip(e.Text), t.known(e.Nodes), ""},
 			Total: e.Total, CountedAt: toSeconds(e.MeasuredAt),
 		}
 		for _, l := range e.Links {
@@ -203,9 +212,11 @@ func (t *chart) addGroups(samples []trace.Sample) {
 		case node < 0:
 		case s.Error == "", s.Role != "" && s.Role != trace.Leader && lanes[s.Group] != nil: // the second lacks only its term
 			add(&lanes[s.Group][node], state{toSeconds(s.Time.Round(time.Millisecond)), s.Role, s.Term})
-		default: // a node that does not answer is unseen in every group
-			for _, g := range lanes {
-				add(&g[node], state{From: toSeconds(s.Time.Round(time.Millisecond)), Role: unseen})
+		default: // a node that does not answer is unseen in every group that it is in
+			for name, g := range lanes {
+				if s.Group == name || (s.Group == "" && (len(lanes) == 1 || len(g[node]) > 0)) {
+					add(&g[node], state{From: toSeconds(s.Time.Round(time.Millisecond)), Role: unseen})
+				}
 			}
 		}
 	}

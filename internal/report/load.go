@@ -27,13 +27,15 @@ type load struct {
 	Micros [][3]uint32 `json:"micros"`
 }
 
-func newLoad(h *history.History, end time.Duration) load {
+func newLoad(h *history.History, group string, end time.Duration) load {
 	step := (end / maxBuckets).Truncate(shortestBucket) + shortestBucket
 	n := int(end/step) + 1
 	l := load{toSeconds(step), make([][3]int, n), make([][3]uint32, n)}
 	latencies := make([][]uint32, n)
 	for _, op := range h.All() {
-		if op.Final() {
+		if group != "" && op.Group() != group {
+			continue
+		} else if op.Final() {
 			continue // their burst is no part of the load, and would set the scale
 		}
 		began, ended := op.Invoked().Time, op.Invoked().Time

@@ -86,7 +86,12 @@ func comparison(results []*rundir.Result) [][]string {
 		row(string(check), func(runs []*rundir.Result) string { return verdictCell(runs, check) })
 	}
 	for name := range (checker.Stats{}).All() {
-		row(name, func(runs []*rundir.Result) string { return figureCell(runs, name) })
+		row(name, func(runs []*rundir.Result) string { return figureCell(runs, "", name) })
+		for _, group := range groupNames(results) {
+			if slices.Contains(groupFigures, name) {
+				row("  in "+group, func(runs []*rundir.Result) string { return figureCell(runs, group, name) })
+			}
+		}
 	}
 	row("outcome", outcomeCell)
 	return rows
@@ -151,10 +156,44 @@ func tally(runs []*rundir.Result, word func(*rundir.Result) string) string {
 	return strings.Join(parts, ", ")
 }
 
-func figureCell(runs []*rundir.Result, name string) string {
+// groupFigures are those that tables give for each Raft group too.
+var groupFigures = []string{"writes_ok", "leader_changes", "term_growth", "longest_outage_ms", "failover_ms"}
+
+// maxGroupRows bounds the groups that a table lists. A run's page has them all.
+const maxGroupRows = 8
+
+// groupNames returns the Raft groups, preferring those with findings.
+func groupNames(results []*rundir.Result) (names []string) {
+	add := func(name string) {
+		if name != "" && !slices.Contains(names, name) && len(names) < maxGroupRows {
+			names = append(names, name)
+		}
+	}
+	for _, r := range results {
+		for _, check := range r.CheckNames() {
+			for _, f := range r.Checks[check].Findings {
+				add(f.Group)
+			}
+		}
+	}
+	for _, r := range results {
+		for _, g := range r.Groups {
+			add(g.Name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// figureCell gives a figure of one group, or with "" of the whole store.
+func figureCell(runs []*rundir.Result, group, name string) string {
 	var values []checker.Figure
 	for _, r := range runs {
-		if value := maps.Collect(r.Stats.All())[name]; value != checker.Unmeasured {
+		stats := r.Stats
+		if group != "" {
+			stats = r.Group(group).Stats
+		}
+		if value := maps.Collect(stats.All())[name]; value != checker.Unmeasured {
 			values = append(values, value)
 		}
 	}
@@ -172,22 +211,31 @@ func figureCell(runs []*rundir.Result, name string) string {
 
 // throughput draws each run's writes over time, all on one scale.
 func throughput(out io.Writer, results []*rundir.Result) {
-	peak, width := 0, 0
+	var labels []string
+	var series [][]int
 	for _, r := range results {
-		peak = max(peak, slices.Max(append([]int{0}, r.Throughput...)))
-		width = max(width, len(r.Variant))
+		labels, series = append(labels, r.Variant), append(series, r.Throughput)
+		for _, name := range groupNames(results) {
+			if rates := r.Group(name).Throughput; len(rates) > 0 && !slices.Equal(rates, r.Throughput) {
+				labels, series = append(labels, "  in "+name), append(series, rates)
+			}
+		}
+	}
+	peak, width := 0, 0
+	for i, rates := range series {
+		peak, width = max(peak, slices.Max(append([]int{0}, rates...))), max(width, len(labels[i]))
 	}
 	if peak == 0 {
 		return
 	}
 	fmt.Fprintf(out, "\nWrites over time (█ is %d a second, · is none)\n", peak)
 	bars := []rune("·▁▂▃▄▅▆▇█")
-	for _, r := range results {
-		line := make([]rune, len(r.Throughput))
-		for i, rate := range r.Throughput {
+	for i, rates := range series {
+		line := make([]rune, len(rates))
+		for i, rate := range rates {
 			line[i] = bars[(max(rate, 0)*(len(bars)-1)+peak-1)/peak]
 		}
-		fmt.Fprintf(out, "  %-*s  %s\n", width, plain.Text(r.Variant), string(line))
+		fmt.Fprintf(out, "  %-*s  %s\n", width, plain.Text(labels[i]), string(line))
 	}
 }
 

@@ -51,6 +51,24 @@ type Result struct {
 	Outages   []checker.Outage   `json:"outages,omitempty"`
 	// Throughput is successful writes a second, in equal parts of the time under load.
 	Throughput []int `json:"throughput,omitempty"`
+	// Groups are those of a store with several Raft groups.
+	Groups []Group `json:"groups,omitempty"`
+}
+
+// A Group has the figures of one Raft group.
+type Group struct {
+	Name       string        `json:"name"`
+	Voters     []string      `json:"voters"`
+	Stats      checker.Stats `json:"stats"`
+	Throughput []int         `json:"throughput,omitempty"`
+}
+
+// Group returns the group of that name, or one that measured nothing.
+func (r *Result) Group(name string) Group {
+	if i := slices.IndexFunc(r.Groups, func(g Group) bool { return g.Name == name }); i >= 0 {
+		return r.Groups[i]
+	}
+	return Group{Name: name, Stats: checker.NoStats()}
 }
 
 // CheckNames returns the checks that were made, in the order of reports.

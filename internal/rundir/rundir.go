@@ -123,6 +123,7 @@ func Open(ctx context.Context, dir string, maxMemory int64) (*Run, error) {
 	if r.Samples, err = readLines[trace.Sample](filepath.Join(dir, SamplesFile)); err != nil {
 		return nil, err
 	}
+	r.Variant.SettleTerms(r.Events, r.Samples)
 	keys := history.NoTuples
 	if r.Variant.Workload.Name.Kind().Keyed {
 		keys = history.TupleKeys

@@ -17,6 +17,8 @@ type Assertion struct {
 	From nemesis.Span `json:"from,omitzero"` // from the moment the cluster first serves
 	To   nemesis.Span `json:"to,omitzero"`   // until the clients stop, if zero
 
+	Group string `json:"group,omitempty"` // the Raft group that it is about; all, if empty
+
 	// Nodes and Except pick whose clients the figures on operations are about.
 	Nodes  nemesis.Selector `json:"nodes,omitempty"`
 	Except nemesis.Selector `json:"except,omitempty"`
@@ -126,8 +128,8 @@ func (v *Variant) validateAssertion(a Assertion) (field string, err error) {
 	if kinds := len(a.Anomalies) + len(a.NoAnomalies); kinds > 0 {
 		if claims += kinds; v.Workload.Name.Kind().Transactions == "" {
 			return "", fmt.Errorf("this asserts on anomalies, and the %s workload has no transactions", v.Workload.Name)
-		} else if !a.From.IsZero() || !a.To.IsZero() || len(a.Nodes)+len(a.Except) > 0 {
-			return "", errors.New("anomalies are those of the whole history: assert them without from, to, nodes and except")
+		} else if !a.From.IsZero() || !a.To.IsZero() || len(a.Nodes)+len(a.Except)+len(a.Group) > 0 {
+			return "", errors.New("anomalies are those of the whole history: assert them without from, to, group, nodes and except")
 		}
 	}
 	bounds := maps.Collect(a.All())

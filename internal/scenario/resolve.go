@@ -19,7 +19,7 @@ import (
 // Resolve validates the scenario, and derives what follows from it. Call it
 // again after changing the scenario.
 func (v *Variant) Resolve() error {
-	for _, step := range []func() error{v.resolveSystem, v.resolveNames, v.fitChaos, v.resolveLimits, v.resolveFaults, v.validateExpectations} {
+	for _, step := range []func() error{v.resolveSystem, v.resolveNames, v.fitChaos, v.resolveLimits, v.resolveFaults, v.validateExpectations, v.validateListedGroups} {
 		if err := step(); err != nil {
 			return err
 		}

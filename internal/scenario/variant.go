@@ -26,6 +26,7 @@ type Variant struct {
 
 	source    *yamlfile.Node
 	drawnFrom []nemesis.ChaosKind
+	termless  bool // the run's version of the store showed no terms
 }
 
 // ErrorAt puts in front of err the file and line of the value under the keys.
@@ -107,7 +108,8 @@ func Replace(p cluster.Program, binary, image string) cluster.Program {
 func (v *Variant) Setup() checker.Setup {
 	p := v.Store.Promises
 	return checker.Setup{
-		Cluster: v.Cluster, ShowsTerms: v.Cluster.ShowsLeader && v.Store.Status.Term != nil,
+		Cluster: v.Cluster, ShowsTerms: v.Cluster.ShowsLeader && v.Store.Status.Term != nil && !v.termless,
+		TermsWithheld: v.termless, ListedGroups: v.Store.GroupNames(), ForeignPorts: v.Store.ForeignPorts(),
 		Eventual: p.Consistency == system.Eventual, Survives: p.Survives, Lookback: v.Length(v.Checks.Lookback),
 		Workload: v.Workload.Name.Kind().Workload, Plan: v.Faults, Drawn: v.BestEffort, Asked: slices.Concat(v.Requires, v.Expect),
 		Level: cmp.Or(v.Checks.Level, p.Isolation).OrStrictest(), Routed: v.Store.Client.Route.Moves(),

@@ -52,11 +52,12 @@ type System struct {
 	Init     *Action           `json:"init,omitempty"` // once, on the first node
 	Admin    map[string]Action `json:"admin,omitempty"`
 	// StartTimeout is how long a new cluster may take to serve.
-	StartTimeout nemesis.Span `json:"start_timeout"`
-	Client       Client       `json:"client"`
-	Status       *Status      `json:"status,omitempty"`
-	Crash        []string     `json:"crash,omitempty"` // regular expressions for log lines
-	Promises     Promises     `json:"promises"`
+	StartTimeout nemesis.Span     `json:"start_timeout"`
+	Client       Client           `json:"client"`
+	Status       *Status          `json:"status,omitempty"`
+	Groups       map[string]Group `json:"groups,omitempty"` // Raft groups that Rift deals the keys out to
+	Crash        []string         `json:"crash,omitempty"`  // regular expressions for log lines
+	Promises     Promises         `json:"promises"`
 
 	source *yamlfile.Node
 }
@@ -198,7 +199,7 @@ func (s *System) validate() error {
 			return err
 		}
 	}
-	return cmp.Or(s.validateStatus(), s.validateActions(), s.validateAccess())
+	return cmp.Or(s.validateGroups(), s.validateStatus(), s.validateActions(), s.validateAccess())
 }
 
 func (s *System) validatePort(name string, keys ...string) error {

@@ -29,6 +29,7 @@ type Node struct {
 	Kinds      map[string][]workloads.Member
 	Ports      map[string]uint16
 	Params     map[string]string
+	Group      string // in the client's options and the status's command: one of the file's groups
 	// Password is the client's, for a node that must be told it. It is set only in a run.
 	Password string
 

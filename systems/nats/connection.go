@@ -14,16 +14,19 @@ import (
 	"github.com/rift-harness/rift/workloads"
 )
 
-const (
-	bucket = "rift"
-	// How JetStream names a bucket's stream, and the subjects of its keys.
-	streamName    = "KV_" + bucket
-	subjectPrefix = "$KV." + bucket + "."
-)
+// A bucket is the name of a key-value bucket, and of its Raft group in a status.
+type bucket string
+
+const firstBucket bucket = "rift"
+
+// JetStream names a bucket's stream so, and the subjects of its keys.
+func (b bucket) stream() string { return "KV_" + string(b) }
+func (b bucket) prefix() string { return "$KV." + string(b) + "." }
 
 // A connection is the official client on one socket. It never reconnects, so
 // it has no buffer of messages to send again.
 type connection struct {
+	bucket bucket
 	socket net.Conn
 	nats   *nats.Conn
 	js     jetstream.JetStream
@@ -33,13 +36,13 @@ type connection struct {
 // Dial implements nats.CustomDialer.
 func (c *connection) Dial(string, string) (net.Conn, error) { return c.socket, nil }
 
-func dial(ctx context.Context, t workloads.Target) (*connection, error) {
+func dial(ctx context.Context, t workloads.Target, b bucket) (*connection, error) {
 	socket, err := t.Dial(ctx, "tcp", t.Address)
 	if err != nil {
 		return nil, err
 	}
 	defer context.AfterFunc(ctx, func() { socket.Close() })()
-	c := &connection{socket: socket}
+	c := &connection{bucket: b, socket: socket}
 	options := []nats.Option{
 		nats.SetCustomDialer(c), nats.SkipHostLookup(), nats.NoReconnect(),
 		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}), // the default prints
@@ -103,7 +106,7 @@ func (c *connection) alive(ctx context.Context) bool {
 func (c *client) connect(ctx context.Context) (err error) {
 	if c.conn == nil || !c.conn.alive(ctx) {
 		c.conn.close()
-		c.conn, err = dial(ctx, c.target)
+		c.conn, err = dial(ctx, c.target, c.bucket)
 	}
 	return err
 }
@@ -113,7 +116,7 @@ func (c *client) open(ctx context.Context) error {
 	err := c.connect(ctx)
 	if err == nil && c.conn.kv == nil {
 		defer c.conn.guard(ctx)()
-		c.conn.kv, err = c.conn.js.KeyValue(ctx, bucket)
+		c.conn.kv, err = c.conn.js.KeyValue(ctx, string(c.bucket))
 	}
 	return notApplied(err)
 }
@@ -132,7 +135,7 @@ func (c *client) publish(ctx context.Context, key string, value workloads.Value,
 		return err
 	}
 	defer c.conn.guard(ctx)()
-	_, err := c.conn.js.Publish(ctx, subjectPrefix+key, []byte(value), append(options, jetstream.WithRetryAttempts(0))...)
+	_, err := c.conn.js.Publish(ctx, c.bucket.prefix()+key, []byte(value), append(options, jetstream.WithRetryAttempts(0))...)
 	if errors.Is(err, jetstream.ErrNoStreamResponse) || outdated(err) {
 		return notApplied(err)
 	}

@@ -18,28 +18,52 @@ import (
 
 // Driver returns a client of one server, for every workload but lock. With the
 // option direct_reads set to "false", the init step makes a bucket whose leader
-// answers all reads.
+// answers all reads. The option buckets deals the keys out to several.
 func Driver(t workloads.Target) (workloads.Client, error) {
 	// A server without a replica has no status, and counts toward no quorum.
 	if t.Ports["monitor"] != 0 && len(t.Members) > maxReplicas {
 		return nil, fmt.Errorf("nats takes at most %d nodes, JetStream's limit on replicas, and the scenario has %d", maxReplicas, len(t.Members))
 	}
-	c := &client{target: t, direct: true, monitor: &http.Transport{DialContext: t.Connect, DisableCompression: true}}
+	direct, buckets := true, 1
 	for name, value := range t.Options {
-		if name != "direct_reads" || (value != "true" && value != "false") {
-			return nil, fmt.Errorf("client option %s is %q: nats takes only direct_reads, true or false", name, value)
+		switch n, err := strconv.Atoi(value); {
+		case name == "direct_reads" && (value == "true" || value == "false"):
+			direct = value == "true"
+		case name == "buckets" && err == nil && n >= 1 && n <= maxBuckets:
+			buckets = n
+		default:
+			return nil, fmt.Errorf("client option %s is %q: nats takes only direct_reads, true or false, and buckets, from 1 to %d", name, value, maxBuckets)
 		}
-		c.direct = value == "true"
 	}
-	return c, nil
+	open := func(t workloads.Target) (workloads.Client, error) {
+		monitor := &http.Transport{DialContext: t.Connect, DisableCompression: true}
+		return &client{target: t, bucket: bucket(cmp.Or(t.Options["bucket"], string(firstBucket))), direct: direct, monitor: monitor}, nil
+	}
+	for i := 0; i < buckets && buckets > 1; i++ {
+		name := string(firstBucket)
+		if i > 0 {
+			name += strconv.Itoa(i + 1)
+		}
+		t.Shards = append(t.Shards, workloads.Shard{Name: name, Address: t.Address, Ports: t.Ports, Options: map[string]string{"bucket": name}})
+	}
+	return workloads.Sharded(open)(t)
 }
+
+const maxBuckets = 16
+
+// LastGroup implements [workloads.Grouped].
+func (c *client) LastGroup() string { return string(c.bucket) }
 
 type client struct {
 	target  workloads.Target
+	bucket  bucket
 	direct  bool
 	local   bool        // whether reads come from this server's replica alone
 	conn    *connection // nil until needed
 	monitor *http.Transport
+	// These say where /raftz has the bucket's Raft group, once that is known.
+	account, raftGroup string
+	hasRaftz           bool
 }
 
 func (c *client) Close() error {
@@ -115,11 +139,11 @@ func (c *client) Elements(ctx context.Context) ([]workloads.Value, error) {
 		return nil, err
 	}
 	defer c.conn.guard(ctx)()
-	stream, err := c.conn.js.Stream(ctx, streamName)
+	stream, err := c.conn.js.Stream(ctx, c.bucket.stream())
 	if err != nil {
 		return nil, err
 	}
-	info, err := stream.Info(ctx, jetstream.WithSubjectFilter(subjectPrefix+"set.>"))
+	info, err := stream.Info(ctx, jetstream.WithSubjectFilter(c.bucket.prefix()+"set.>"))
 	if err != nil {
 		return nil, err
 	}
@@ -128,7 +152,7 @@ func (c *client) Elements(ctx context.Context) ([]workloads.Value, error) {
 	}
 	var elements []workloads.Value
 	for subject := range info.State.Subjects {
-		elements = append(elements, workloads.Value(strings.TrimPrefix(subject, subjectPrefix+"set.")))
+		elements = append(elements, workloads.Value(strings.TrimPrefix(subject, c.bucket.prefix()+"set.")))
 	}
 	return elements, nil
 }

@@ -53,7 +53,7 @@ func bucketServer(cluster, ack string) func(net.Conn) {
 					return
 				}
 				reply := `{"config":{"name":"KV_rift","max_msgs_per_subject":1},"cluster":` + cluster + `}`
-				if strings.HasPrefix(words[1], subjectPrefix) {
+				if strings.HasPrefix(words[1], firstBucket.prefix()) {
 					reply = ack
 				}
 				if reply == "" {

@@ -28,7 +28,7 @@ func (c *client) OwnCopy() (workloads.Client, error) {
 	if len(c.target.Members) > maxReplicas {
 		return nil, fmt.Errorf("%w: only %d of the %d servers have a replica", errors.ErrUnsupported, maxReplicas, len(c.target.Members))
 	}
-	return &client{target: c.target, local: true, monitor: c.monitor.Clone()}, nil
+	return &client{target: c.target, bucket: c.bucket, local: true, monitor: c.monitor.Clone()}, nil
 }
 
 type entry struct {
@@ -53,7 +53,7 @@ func (c *client) scan(ctx context.Context, filter string) (map[string]entry, err
 		return nil, err
 	}
 	defer c.conn.guard(ctx)()
-	consumer, err := c.conn.localConsumer(ctx, subjectPrefix+filter)
+	consumer, err := c.conn.localConsumer(ctx, c.bucket.prefix()+filter)
 	if err != nil {
 		return nil, fmt.Errorf("make a consumer on this server: %w", err)
 	}
@@ -80,7 +80,7 @@ func (c *connection) localConsumer(ctx context.Context, subject string) (*jetstr
 	request, err := json.Marshal(struct {
 		Stream string                   `json:"stream_name"`
 		Config jetstream.ConsumerConfig `json:"config"`
-	}{streamName, jetstream.ConsumerConfig{
+	}{c.bucket.stream(), jetstream.ConsumerConfig{
 		FilterSubject: subject, AckPolicy: jetstream.AckNonePolicy, Replicas: 1, MemoryStorage: true, InactiveThreshold: consumerLife,
 	}})
 	if err != nil {
@@ -92,7 +92,7 @@ func (c *connection) localConsumer(ctx context.Context, subject string) (*jetstr
 	}
 	defer func() { _ = inbox.Unsubscribe() }() // It fails only if the connection has gone.
 	for range maxPlacements {
-		if err := c.nats.PublishRequest(consumerAPI+"CREATE."+streamName, inbox.Subject, request); err != nil {
+		if err := c.nats.PublishRequest(consumerAPI+"CREATE."+c.bucket.stream(), inbox.Subject, request); err != nil {
 			return nil, err
 		}
 		consumer, err := nextConsumer(ctx, inbox)
@@ -129,7 +129,7 @@ func nextConsumer(ctx context.Context, inbox *nats.Subscription) (*jetstream.Con
 
 // discard does not wait for the answer, since the consumer would expire anyway.
 func (c *connection) discard(consumer *jetstream.ConsumerInfo) {
-	_ = c.nats.PublishRequest(consumerAPI+"DELETE."+streamName+"."+consumer.Name, c.nats.NewInbox(), nil)
+	_ = c.nats.PublishRequest(consumerAPI+"DELETE."+c.bucket.stream()+"."+consumer.Name, c.nats.NewInbox(), nil)
 }
 
 // drain reads until the server says that nothing is left. Silence and a missed
@@ -145,7 +145,7 @@ func (c *connection) drain(ctx context.Context, consumer *jetstream.ConsumerInfo
 		return nil, err
 	}
 	defer func() { _ = inbox.Unsubscribe() }()
-	next, request := consumerAPI+"MSG.NEXT."+streamName+"."+consumer.Name, fmt.Appendf(nil, `{"batch":%d,"no_wait":true}`, batchSize)
+	next, request := consumerAPI+"MSG.NEXT."+c.bucket.stream()+"."+consumer.Name, fmt.Appendf(nil, `{"batch":%d,"no_wait":true}`, batchSize)
 	held := map[string]entry{}
 	var received, asked uint64
 	for left := consumer.NumPending; left > 0; {
@@ -175,7 +175,7 @@ func (c *connection) drain(ctx context.Context, consumer *jetstream.ConsumerInfo
 		if received++; about.Sequence.Consumer != received {
 			return nil, fmt.Errorf("delivery %d came in place of delivery %d", about.Sequence.Consumer, received)
 		}
-		held[strings.TrimPrefix(message.Subject, subjectPrefix)] = entry{workloads.Value(message.Data), about.Sequence.Stream}
+		held[strings.TrimPrefix(message.Subject, c.bucket.prefix())] = entry{workloads.Value(message.Data), about.Sequence.Stream}
 		left, asked = about.NumPending, max(asked, received)
 	}
 	return held, nil

@@ -28,17 +28,17 @@ func consumerServer(answers [][]string) func(net.Conn) {
 				fmt.Fprint(conn, "PONG\r\n")
 			case words[0] == "SUB":
 				subscriptions[words[1]] = words[2]
-			case words[1] == consumerAPI+"CREATE."+streamName && len(places) > 0:
+			case words[1] == consumerAPI+"CREATE."+firstBucket.stream() && len(places) > 0:
 				if info := fmt.Sprintf(`{"name":%[1]q,"num_pending":3,"cluster":{"leader":%[1]q}}`, places[0]); places[0] != "" {
 					fmt.Fprintf(conn, "MSG %s %s %d\r\n%s\r\n", words[2], subscriptions[words[2]], len(info), info)
 				}
 				places = places[1:]
-			case words[1] == consumerAPI+"MSG.NEXT."+streamName+".n1" && len(answers) > 0:
+			case words[1] == consumerAPI+"MSG.NEXT."+firstBucket.stream()+".n1" && len(answers) > 0:
 				for _, item := range answers[0] {
 					if status := "NATS/1.0 " + item + "\r\n\r\n"; len(item) > 1 {
 						fmt.Fprintf(conn, "HMSG %s %s %[3]d %[3]d\r\n%s\r\n", words[2], subscriptions[words[2]], len(status), status)
 					} else {
-						fmt.Fprintf(conn, "MSG %sset.%s %s $JS.ACK.s.c.1.%[2]s.%[2]s.0.%[4]d 0\r\n\r\n", subjectPrefix, item, subscriptions[words[2]], '3'-item[0])
+						fmt.Fprintf(conn, "MSG %sset.%s %s $JS.ACK.s.c.1.%[2]s.%[2]s.0.%[4]d 0\r\n\r\n", firstBucket.prefix(), item, subscriptions[words[2]], '3'-item[0])
 					}
 				}
 				answers = answers[1:]

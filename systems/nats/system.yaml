@@ -2,6 +2,8 @@ about: A key-value bucket in JetStream, on the nats-server on PATH, version 2.9 
 binary: nats-server
 params:
   direct_reads: true   # as NATS makes buckets: any replica answers. With false, only the leader does
+  buckets: 1           # each is a Raft group, and the keys are dealt out to them
+  sync_interval: ""    # how often JetStream syncs, or `always`, from version 2.10. The server's own is 2m
 ports: {client: 4222, route: 6222, monitor: 8222}
 args:
   - --name={{.Name}}
@@ -13,13 +15,17 @@ args:
   - --cluster_name=rift
   - --cluster=nats://{{.Address}}:{{.Ports.route}}
   - --routes={{list .Peers "nats://{address}:6222"}}
+  - "{{if .Params.sync_interval}}--config={{.DataDir}}/nats.conf{{end}}"
+files:
+  nats.conf: '{{with .Params.sync_interval}}jetstream { sync_interval: {{printf "%q" .}} }{{end}}'
 init: {driver: true}
 start_timeout: 40s
 client:
   driver: nats
-  options: {direct_reads: "{{.Params.direct_reads}}"}
+  options: {direct_reads: "{{.Params.direct_reads}}", buckets: "{{.Params.buckets}}"}
 status:
   port: monitor   # so that the client's TLS, if it has any, is not used there
+  term: {driver: true, optional: true}   # a server without /raftz shows none
   role: {driver: true}
   leader: {driver: true}
 crash: ["^panic: ", "^fatal error: ", '\[FTL\]']

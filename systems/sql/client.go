@@ -53,6 +53,8 @@ type session interface {
 	begin(ctx context.Context, level string) error
 	// query runs one statement, and returns the first column of its rows.
 	query(ctx context.Context, statement string, args ...string) ([]string, error)
+	// table runs one statement, and returns its rows by column, without nulls.
+	table(ctx context.Context, statement string) ([]map[string]string, error)
 }
 
 type errorKind int

@@ -24,11 +24,12 @@ func TestAMissingFieldLosesOnlyItself(t *testing.T) {
 		{"epoch 2 id a", trace.Sample{Term: 2, Missing: "role"}, true},
 		{"not serving", trace.Sample{}, true},
 	} {
-		got, err := p.sample(t.Context(), nil, Target{
+		samples, err := p.sample(t.Context(), nil, Target{
 			Target: workloads.Target{Node: "n1"}, Running: func() bool { return true },
 			Command: func(time.Duration) ([]byte, error) { return []byte(step.page), nil },
 		})
-		if got != step.want || (err != nil) != step.unseen {
+		got, unseen := samples[0], samples[0].Error != ""
+		if got.Error = ""; err != nil || got != step.want || unseen != step.unseen {
 			t.Errorf("%q gave %+v, %v, want %+v", step.page, got, err, step.want)
 		}
 	}

@@ -35,16 +35,37 @@ type reading struct {
 
 // sources are what a node's fields are found in.
 type sources struct {
+	group   string
+	label   string                   // of metrics, which names their group
+	shared  []byte                   // the part of the page that is about the node as a whole
+	parsed  map[string][]*dto.Metric // by selector, so that the groups of one page parse it once
+	row     map[string]string
 	page    []byte
 	driver  workloads.Status
 	log     map[string]string
+	hadTerm bool // the node has shown one before, so an optional one is missing too
 	matches map[string]*regexp.Regexp
 }
 
 func (from sources) find(key string, f *system.Field) (string, error) {
+	text, err := from.findOwn(key, f)
+	if err != nil && from.shared != nil && (key == "id" || key == "time") {
+		return sources{page: from.shared, matches: from.matches}.findOwn(key, f)
+	}
+	return text, err
+}
+
+func (from sources) findOwn(key string, f *system.Field) (string, error) {
 	switch d := from.driver; {
+	case f.Column != "":
+		if text, ok := from.row[f.Column]; ok {
+			return text, nil
+		}
+		return "", fmt.Errorf("the query gave no value for %s, only for %.300s", f.Column, strings.Join(slices.Sorted(maps.Keys(from.row)), ", "))
+	case f.Driver && strings.Contains(d.Missing, key):
+		return "", errors.New("the client did not tell it")
 	case f.Metric != "":
-		return findMetric(from.page, f.Metric)
+		return from.findMetric(f.Metric)
 	case f.JSON != "":
 		return findJSON(from.page, f.JSON)
 	case f.Match != "":
@@ -107,6 +128,8 @@ func parse(s *system.System, from sources) (reading, error) {
 		}
 		if err == nil {
 			read++
+		} else if field.field.Optional && !from.hadTerm {
+			continue
 		} else if field.key != "leader" || r.role == trace.Leader { // Many stores leave the leader out while they know none.
 			r.missing = append(r.missing, field.key)
 			r.why = cmp.Or(r.why, s.ErrorAt(fmt.Errorf("%s: %w", field.key, err), "status", field.key))
@@ -143,32 +166,54 @@ func findJSON(page []byte, path string) (string, error) {
 }
 
 // findMetric returns the one sample that has the selector's name and labels,
-// as in raft_term{shard="1"}.
-func findMetric(page []byte, selector string) (string, error) {
+// as in raft_term{shard="1"}. It must be of this group, or of none.
+func (from sources) findMetric(selector string) (string, error) {
+	found, err := from.series(selector)
+	if err != nil {
+		return "", err
+	}
+	found = slices.DeleteFunc(slices.Clone(found), func(m *dto.Metric) bool { return cmp.Or(labelValue(m, from.label), from.group) != from.group })
+	switch len(found) {
+	case 0:
+		return "", fmt.Errorf("the page has no metric %s; it has %.300s", selector, strings.Join(metricNames(from.page), ", "))
+	case 1:
+		return strconv.FormatFloat(found[0].GetUntyped().GetValue(), 'f', -1, 64), nil
+	}
+	return "", fmt.Errorf("the page has %d series of %s: pick one by its labels", len(found), selector)
+}
+
+// series returns the samples that have the selector's name and labels.
+func (from sources) series(selector string) ([]*dto.Metric, error) {
+	if found, ok := from.parsed[selector]; ok {
+		return found, nil
+	}
 	name, _, _ := strings.Cut(selector, "{")
 	want, err := samples([]byte(selector+" 0\n"), name)
 	if err != nil || len(want) != 1 {
-		return "", fmt.Errorf("%q is not a metric's name with optional labels", selector)
+		return nil, fmt.Errorf("%q is not a metric's name with optional labels", selector)
 	}
 	// A page may have thousands of lines, and is read 40 times a second.
 	var lines []byte
-	for line := range bytes.Lines(page) {
+	for line := range bytes.Lines(from.page) {
 		if bytes.HasPrefix(line, []byte(name)) {
 			lines = append(append(lines, bytes.TrimSpace(line)...), '\n')
 		}
 	}
 	found, err := samples(lines, name)
-	if err != nil {
-		return "", err
-	}
 	found = slices.DeleteFunc(found, func(m *dto.Metric) bool { return !hasLabels(m, want[0].GetLabel()) })
-	switch len(found) {
-	case 0:
-		return "", fmt.Errorf("the page has no metric %s; it has %.300s", selector, strings.Join(metricNames(page), ", "))
-	case 1:
-		return strconv.FormatFloat(found[0].GetUntyped().GetValue(), 'f', -1, 64), nil
+	if err == nil && from.parsed != nil {
+		from.parsed[selector] = found
 	}
-	return "", fmt.Errorf("the page has %d series of %s: pick one by its labels", len(found), selector)
+	return found, err
+}
+
+func labelValue(m *dto.Metric, name string) string {
+	for _, l := range m.GetLabel() {
+		if l.GetName() == name {
+			return l.GetValue()
+		}
+	}
+	return ""
 }
 
 func samples(text []byte, name string) ([]*dto.Metric, error) {

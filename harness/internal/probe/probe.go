@@ -4,6 +4,7 @@
 package probe
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"maps"
 	"net/http"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -38,8 +40,10 @@ type Target struct {
 	workloads.Target // of the page
 	// Command runs the status's command in the node, and returns its output.
 	Command func(timeout time.Duration) ([]byte, error)
-	// Reporter is for fields that the driver tells.
-	Reporter workloads.Reporter
+	// Client is for fields that the driver tells, and for the query.
+	Client workloads.Client
+	// Group is set if the target is one of the system file's groups in the node.
+	Group string
 	// Running says whether what the node last logged still holds.
 	Running func() bool
 }
@@ -52,16 +56,19 @@ type Probe struct {
 	patterns map[string]*regexp.Regexp // of the fields that are found in logs
 	matches  map[string]*regexp.Regexp // of those that are matched in the page
 
-	mu     sync.Mutex
-	names  map[string]string            // of nodes, by whatever the store calls them
-	logged map[string]map[string]string // by node, then field
-	whole  map[string]bool              // the nodes that have shown every field at once
+	mu      sync.Mutex
+	names   map[string]string            // of nodes, by whatever the store calls them
+	logged  map[string]map[string]string // by node, then field
+	ids     map[[2]string]string         // the names of nodes, by group and id
+	hadTerm map[string]bool              // the nodes that have shown a term
+	whole   map[string]bool              // the nodes that have shown every field at once
 }
 
 // New returns a probe whose times count from start.
 func New(s *system.System, members []workloads.Member, start time.Time) *Probe {
 	p := &Probe{system: s, start: start, patterns: map[string]*regexp.Regexp{}, names: map[string]string{}, logged: map[string]map[string]string{}}
 	p.matches, p.whole = map[string]*regexp.Regexp{}, map[string]bool{}
+	p.ids, p.hadTerm = map[[2]string]string{}, map[string]bool{}
 	for _, m := range members {
 		p.names[m.Name], p.names[m.Address], p.logged[m.Name] = m.Name, m.Name, map[string]string{}
 		for _, port := range s.Ports {
@@ -69,6 +76,9 @@ func New(s *system.System, members []workloads.Member, start time.Time) *Probe {
 		}
 	}
 	if s.Status != nil {
+		if d := s.Status.Groups; d != nil && d.Match != "" {
+			p.matches["groups"] = regexp.MustCompile(d.Match)
+		}
 		for key, f := range s.Status.Fields() {
 			if f.Log != "" {
 				p.patterns[key] = regexp.MustCompile(f.Log) // the system was validated
@@ -101,23 +111,29 @@ func (p *Probe) Forget(node string) {
 	clear(p.logged[node])
 }
 
-// Watch samples a node until ctx ends. A sample without an answer has its
-// Error set, and so has one without its term or role.
+// Watch samples a node until ctx ends, once for each group that it shows. A sample
+// without an answer has its Error set, and so has one without its term or role.
 func (p *Probe) Watch(ctx context.Context, t Target, emit func(trace.Sample)) {
 	transport := httpclient.Transport(t.Target)
 	defer transport.CloseIdleConnections()
 	ticker := time.NewTicker(Interval)
 	defer ticker.Stop()
+	var shown []trace.Sample
 	for {
-		s, err := p.sample(ctx, transport, t)
+		samples, err := p.sample(ctx, transport, t)
 		if ctx.Err() != nil {
 			return
 		}
 		if err != nil {
-			s.Error = fmt.Sprintf("%.*s", maxError, redact.Secrets(err.Error()))
+			samples = []trace.Sample{{Group: t.Group, Error: errorText(err)}}
+		} else {
+			samples, shown = append(slices.Clip(samples), dropped(shown, samples)...), samples
 		}
-		s.Time, s.Node = time.Since(p.start), t.Node
-		emit(s)
+		now := time.Since(p.start)
+		for _, s := range samples {
+			s.Time, s.Node = now, t.Node
+			emit(s)
+		}
 		select {
 		case <-ctx.Done():
 			return
@@ -126,55 +142,99 @@ func (p *Probe) Watch(ctx context.Context, t Target, emit func(trace.Sample)) {
 	}
 }
 
-func (p *Probe) sample(ctx context.Context, transport *http.Transport, t Target) (trace.Sample, error) {
+func errorText(err error) string { return fmt.Sprintf("%.*s", maxError, redact.Secrets(err.Error())) }
+
+// dropped returns a sample for each group that a node showed before, and does not now.
+func dropped(before, now []trace.Sample) (gone []trace.Sample) {
+	for _, old := range before {
+		if old.Group != "" && !slices.ContainsFunc(now, func(s trace.Sample) bool { return s.Group == old.Group }) {
+			gone = append(gone, trace.Sample{Group: old.Group, Error: trace.GroupGone})
+		}
+	}
+	return gone
+}
+
+func (p *Probe) sample(ctx context.Context, transport *http.Transport, t Target) (samples []trace.Sample, _ error) {
+	asked := time.Now()
+	a, err := p.ask(ctx, transport, t)
+	if err != nil {
+		return nil, err
+	}
+	parts, err := p.divide(a)
+	for _, part := range parts {
+		if part.group = cmp.Or(part.group, t.Group); t.Group == "" || part.group == t.Group {
+			samples = append(samples, p.read(t.Node, part, asked))
+		}
+	}
+	if err == nil && len(samples) == 0 {
+		err = p.system.ErrorAt(fmt.Errorf("the client tells of no group called %s", t.Group), "groups", t.Group)
+	}
+	return samples, err
+}
+
+var errNotRunning = errors.New("the node is not running")
+
+func (p *Probe) ask(ctx context.Context, transport *http.Transport, t Target) (a answer, err error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	asked := time.Now()
-	st, from := p.system.Status, sources{matches: p.matches}
+	st := p.system.Status
 	// A log or a file outlives the state that it describes.
 	if (len(p.patterns) > 0 || len(st.Command) > 0) && !t.Running() {
-		return trace.Sample{}, errors.New("the node is not running")
+		return a, errNotRunning
 	}
-	var err error
 	if len(st.Command) > 0 {
-		if from.page, err = t.Command(timeout); err != nil {
-			return trace.Sample{}, p.system.ErrorAt(err, "status", "command")
+		if a.page, err = t.Command(timeout); err != nil {
+			return a, p.system.ErrorAt(err, "status", "command")
 		}
 	} else if st.Uses((*system.Field).InPage) {
-		if from.page, err = fetch(ctx, transport, t.Target, st.Path); err != nil {
-			return trace.Sample{}, p.system.ErrorAt(err, "status", "port")
+		if a.page, err = fetch(ctx, transport, t.Target, st.Path); err != nil {
+			return a, p.system.ErrorAt(err, "status", "port")
 		}
 	}
-	if t.Reporter != nil {
-		if from.driver, err = t.Reporter.Status(ctx); err != nil {
-			return trace.Sample{}, p.system.ErrorAt(err, "status")
+	if st.Uses(func(f *system.Field) bool { return f.Driver }) {
+		if a.statuses, err = workloads.Statuses(ctx, t.Client); err == nil && len(a.statuses) == 0 {
+			err = errors.New("the client tells of no group")
+		}
+		if err != nil {
+			return a, p.system.ErrorAt(err, "status")
 		}
 	}
-	if len(p.patterns) > 0 {
-		if !t.Running() {
-			return trace.Sample{}, errors.New("the node is not running")
+	if st.Query != "" {
+		if a.rows, err = t.Client.(workloads.Querier).Query(ctx, st.Query); err != nil { // The job was validated.
+			return a, p.system.ErrorAt(err, "status", "query")
 		}
-		p.mu.Lock()
-		from.log = maps.Clone(p.logged[t.Node])
-		p.mu.Unlock()
 	}
+	if len(p.patterns) > 0 && !t.Running() {
+		return a, errNotRunning
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	a.log, a.matches, a.hadTerm = maps.Clone(p.logged[t.Node]), p.matches, p.hadTerm[t.Node]
+	return a, nil
+}
+
+// read makes the sample of one group.
+func (p *Probe) read(node string, from sources, asked time.Time) trace.Sample {
 	r, err := parse(p.system, from)
 	if err != nil {
-		return trace.Sample{}, err
+		return trace.Sample{Group: from.group, Error: errorText(err)}
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if r.id != "" {
-		p.names[r.id] = t.Node
+		p.ids[[2]string{from.group, r.id}] = node
 	}
-	s := trace.Sample{Term: r.term, Role: r.role, Leader: p.names[r.leader], Ahead: ahead(r.time, asked, time.Now()), Missing: strings.Join(r.missing, " ")}
-	p.whole[t.Node] = p.whole[t.Node] || r.why == nil
+	s := trace.Sample{
+		Group: from.group, Term: r.term, Role: r.role, Leader: cmp.Or(p.ids[[2]string{from.group, r.leader}], p.names[r.leader]),
+		Ahead: ahead(r.time, asked, time.Now()), Missing: strings.Join(r.missing, " "),
+	}
+	p.whole[node], p.hadTerm[node] = p.whole[node] || r.why == nil, p.hadTerm[node] || r.term > 0
 	// A field that the node has never shown may be a mistake in the system file,
 	// which the start should report.
-	if !p.whole[t.Node] || !s.Has("term") || !s.Has("role") {
-		return s, r.why
+	if !p.whole[node] || !s.Has("term") || !s.Has("role") {
+		s.Error = errorText(r.why)
 	}
-	return s, nil
+	return s
 }
 
 // ahead returns how far a time lies outside the span in which it was read, less

@@ -35,6 +35,8 @@ type reporter workloads.Status
 
 func (r reporter) Status(context.Context) (workloads.Status, error) { return workloads.Status(r), nil }
 
+func (reporter) Close() error { return nil }
+
 func TestSample(t *testing.T) {
 	for _, c := range []struct {
 		name, status, page string
@@ -74,8 +76,8 @@ func TestSample(t *testing.T) {
 			defer stop()
 			var got trace.Sample
 			p.Watch(ctx, Target{
-				Target:   workloads.Target{Node: "n1", Address: server.Listener.Addr().String(), Dial: new(net.Dialer).DialContext},
-				Reporter: reporter{Role: trace.Follower, Leader: "n2"}, Running: func() bool { return true },
+				Target: workloads.Target{Node: "n1", Address: server.Listener.Addr().String(), Dial: new(net.Dialer).DialContext},
+				Client: reporter{Role: trace.Follower, Leader: "n2"}, Running: func() bool { return true },
 			}, func(s trace.Sample) { got = s; stop() })
 
 			c.want.Node, c.want.Time = "n1", got.Time

@@ -11,8 +11,8 @@ const tables = {
     const times = [...new Set(lanes.flat().map(state => state.from)).add(run.end)].sort((a, b) => a - b);
     return times.map(t => [t, ...lanes.map((_, node) => run.stateAt(node, t).term ?? null)]);
   },
-  rates: ({load}) => load.counts.map((counts, i) => [i * load.step, ...counts.map(n => n / load.step)]),
-  latency: ({load}) => load.micros.map((micros, i) => [i * load.step, ...micros.map(us => us ? us / 1000 : null)]),
+  rates: (run, load = run.chosenLoad()) => load.counts.map((counts, i) => [i * load.step, ...counts.map(n => n / load.step)]),
+  latency: (run, load = run.chosenLoad()) => load.micros.map((micros, i) => [i * load.step, ...micros.map(us => us ? us / 1000 : null)]),
 };
 
 // extent returns the lowest and highest value of a table, over every run.
@@ -38,24 +38,25 @@ function swatch(draw) {
 class Stack {
   constructor(run) {
     Object.assign(this, {run, ink: inks(), graphs: [], readouts: []});
-    this.outages = [{marks: marksOf(run.outages, "no write succeeds")}];
+    this.outages = [{marks: marksOf(run.outages.filter(run.inGroup), "no write succeeds")}];
     run.root.replaceChildren();
 
     this.rows(["Faults and violations"], eventRows(run), 19, run.outages.length ? ["no write succeeds"] : []);
     const nodes = nodeRows(run), used = new Set(nodes.flatMap(row => row.marks.map(mark => mark.ink)));
     this.rows([run.group ? "Roles" : "Nodes", this.groupChoice()], nodes, nodes.length > 7 ? 16 : 22, Object.keys(this.ink).filter(name => used.has(name)), true);
 
+    const where = run.groups.length > 1 ? ` in ${run.group.name}` : "", whose = run.loads.has(run.group?.name) ? where : "";
     const terms = extent("terms"), rates = extent("rates"), latency = extent("latency") ?? [1, 10];
     if (terms && run.group) {
       const margin = Math.max(1, (terms[1] - terms[0]) * 0.06);
-      this.lines("Term", run.tables.terms, this.termSeries(), [Math.max(terms[0] - margin, 0), terms[1] + margin], {text: term => Number.isInteger(term) ? `${term}` : ""});
+      this.lines("Term" + where, run.tables.terms, this.termSeries(), [Math.max(terms[0] - margin, 0), terms[1] + margin], {text: term => Number.isInteger(term) ? `${term}` : ""});
     }
-    this.lines("Operations a second", run.tables.rates, [
+    this.lines("Operations a second" + whose, run.tables.rates, [
       {name: "ok", color: colour("good"), fillGraph: true},
       {name: "failed or rejected", color: colour("orange"), strokePattern: dashes[1]},
       {name: "outcome unknown", color: colour("violet"), strokePattern: dashes[2]},
     ], [0, Math.max(rates[1], 1) * 1.08], {text: figure});
-    this.lines("Latency of ok operations, ms", run.tables.latency, [
+    this.lines(`Latency of ok operations${whose}, ms`, run.tables.latency, [
       {name: "median", color: colour("blue")},
       {name: "99th percentile", color: colour("orange"), strokePattern: dashes[1]},
       {name: "highest", color: colour("soft"), strokePattern: dashes[2], strokeWidth: 1},
@@ -77,7 +78,7 @@ class Stack {
   // The nodes whose terms ran away stand out. Of many, the rest are grey.
   termSeries() {
     const {nodes, findings} = this.run, calm = ["blue", "teal", "violet", "good", "soft"];
-    const suspects = findings.filter(finding => finding.kind === "terms").map(finding => finding.nodes?.[0]);
+    const suspects = findings.filter(finding => finding.kind === "terms" && this.run.inGroup(finding)).map(finding => finding.nodes?.[0]);
     return nodes.map((name, i) => {
       if (suspects.includes(name)) return {name, color: colour("orange"), strokeWidth: 2.5};
       return nodes.length > calm.length ? {name, color: colour("soft"), strokeWidth: 1} : {name, color: colour(calm[i]), strokePattern: dashes[i]};

@@ -93,7 +93,9 @@ function eventRows(run) {
     const marks = marksOf(run.findings.filter(finding => finding.kind === check), "violation");
     rows.push({label: marks.length ? "✕ " + check : check, marks});
   }
-  if (runs.some(any => any.outages.length)) rows.push({label: "outages", marks: marksOf(run.outages, "outage")});
+  for (const group of new Set(runs.flatMap(any => any.outages).map(outage => outage.group))) {
+    rows.push({label: group ? `outages, ${group}` : "outages", marks: marksOf(run.outages.filter(outage => outage.group === group), "outage")});
+  }
   if (runs.some(any => any.stalls.length)) rows.push({label: "Rift starved", marks: marksOf(run.stalls, "Rift starved of CPU")});
   return rows;
 }

@@ -77,7 +77,7 @@ function showMoment(t) {
   drawTopology(run, t, faults);
   byId("in-force").replaceChildren(
     ...faults.length ? faults.map(describeFault) : [element("p", "", "No fault is in force.")],
-    ...near(run.outages).map(outage => element("p", "", element("b", "invalid", "outage"), ` No write succeeds for ${timeText(outage.to - outage.from)}.`)),
+    ...near(run.outages).map(outage => element("p", "", element("b", "invalid", "outage"), ` No write succeeds${outage.group ? ` in group ${outage.group}` : ""} for ${timeText(outage.to - outage.from)}.`)),
     ...near(run.notes).map(note => element("p", "", element("b", "", note.kind), " " + (note.text ?? ""))),
     ...faults.flatMap(describeRules),
     ...near(run.findings).map(finding => element("p", "", element("b", "invalid", finding.kind), " " + finding.text)));

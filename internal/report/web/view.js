@@ -32,7 +32,12 @@ const runs = [...document.querySelectorAll(".timeline")].map(root => {
   run.notable = run.notes.filter(note => !["created", "ready", "bind", "healed", "settled", "finished"].includes(note.kind));
   for (const group of run.groups) group.lanes = group.lanes.map(lane => lane ?? []);
   const changes = group => group.lanes.reduce((sum, lane) => sum + lane.length, 0);
-  run.group = [...run.groups].sort((a, b) => changes(b) - changes(a))[0];
+  const suspect = [...run.findings, ...run.outages].find(span => span.group)?.group;
+  run.group = run.groups.find(group => group.name === suspect) ?? [...run.groups].sort((a, b) => changes(b) - changes(a))[0];
+  // The charts of terms, rates and latency are those of the chosen group.
+  run.loads = new Map(Object.entries(run.groupLoads ?? {}));
+  run.chosenLoad = () => run.loads.get(run.group?.name) ?? run.load;
+  run.inGroup = span => !span.group || span.group === run.group?.name;
   run.stateAt = (node, t) => run.group?.lanes[node][countUntil(run.group.lanes[node], t) - 1] ?? {};
   return run;
 });
