@@ -62,7 +62,7 @@ func (h setupHosts) Start(name string, store cluster.Process) (io.ReadCloser, fu
 	s := h.setups[name]
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.done || len(s.node.config.Setup) == 0 {
+	if len(s.node.config.Setup) == 0 {
 		return h.Cluster.Start(name, store)
 	}
 	n := s.node
@@ -70,11 +70,17 @@ func (h setupHosts) Start(name string, store cluster.Process) (io.ReadCloser, fu
 	if err != nil {
 		return nil, nil, err
 	}
+	run := s.run
+	if steps = s.due(steps); s.done && len(steps) == 0 {
+		return h.Cluster.Start(name, store)
+	} else if s.done {
+		run = s.restart
+	}
 	s.running, s.frozen, s.halted = true, false, false
 	// The node gives each file once, perhaps to a start that never reached the store.
 	maps.Copy(s.files, store.Files)
 	store.Files = s.files
-	later := &laterProcess{start: sync.OnceValues(func() (started, error) { return s.run(steps, store) })}
+	later := &laterProcess{start: sync.OnceValues(func() (started, error) { return run(steps, store) })}
 	return later, later.wait, nil
 }
 
@@ -136,20 +142,9 @@ func (s *setup) try(steps []system.SetupStep, program cluster.Program) (retry bo
 		return false, err
 	}
 	for _, step := range steps {
-		command, err := s.start(cluster.Process{Program: program, Tool: n.programs.setup[step.Binary], Args: step.Args, Env: step.Env}, false)
-		if err != nil {
-			return false, err
-		}
-		s.saveLog(command.output)
-		exit, err := command.wait()
-		s.mu.Lock()
-		halted := s.halted
-		s.mu.Unlock()
-		switch {
+		switch exit, err := s.command(step, program, func([]byte) {}); {
 		case err != nil:
 			return false, err
-		case halted:
-			return false, errHalted
 		case exit != "exit status 0":
 			return step.Retry, n.d.variant.Store.ErrorAt(
 				fmt.Errorf("%s could not be set up: %s ended with %s%s", n.name, filepath.Base(step.Binary), exit, n.lastLines()), n.config.Under("setup")...)
@@ -160,6 +155,23 @@ func (s *setup) try(steps []system.SetupStep, program cluster.Program) (retry bo
 		_, err = s.hosts.Do(n.name, nemesis.FlushDisk{})
 	}
 	return false, err
+}
+
+// command runs one step to its end, and shows see each line of its output.
+func (s *setup) command(step system.SetupStep, program cluster.Program, see func(line []byte)) (exit string, err error) {
+	n := s.node
+	command, err := s.start(cluster.Process{Program: program, Tool: n.programs.setup[step.Binary], Args: step.Args, Env: step.Env}, false)
+	if err != nil {
+		return "", err
+	}
+	s.saveLog(command.output, see)
+	exit, err = command.wait()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err == nil && s.halted {
+		err = errHalted
+	}
+	return exit, err
 }
 
 // start starts a command, or last of all the store, once the node is not paused.
@@ -184,7 +196,7 @@ func (s *setup) start(p cluster.Process, last bool) (next started, err error) {
 // saveLog saves a command's output in the node's log. It does not go the way of
 // the store's, because a command may run a server of its own, whose lines must
 // not be taken for the store's being ready, its role or its crash.
-func (s *setup) saveLog(output io.ReadCloser) {
+func (s *setup) saveLog(output io.ReadCloser, see func(line []byte)) {
 	defer output.Close()
 	n := s.node
 	p := n.process.Load()
@@ -196,6 +208,7 @@ func (s *setup) saveLog(output io.ReadCloser) {
 		if len(line) > 0 {
 			n.d.log.out.Log(n.name, n.d.log.now(), line)
 			p.remember(line)
+			see(line)
 		}
 	}
 }

@@ -14,12 +14,15 @@ type SetupCommand struct {
 	Process
 	If    string `json:"if,omitempty"`    // a template; the command runs where it comes out as true
 	Retry bool   `json:"retry,omitempty"` // a failure starts the set-up again, as when it needs another node
+
+	OnRestart *OnRestart `json:"on_restart,omitempty"`
 }
 
 // A SetupStep is a [SetupCommand] with its templates filled in.
 type SetupStep struct {
 	cluster.Command
-	Retry bool
+	Retry     bool
+	OnRestart *OnRestart
 }
 
 // SetupSteps returns the commands that prepare a node's data directory.
@@ -37,7 +40,7 @@ func (s *System) SetupSteps(n Node) ([]SetupStep, error) {
 		case err != nil:
 			return nil, err
 		case c.If == "", wanted == "true":
-			steps = append(steps, SetupStep{command, c.Retry})
+			steps = append(steps, SetupStep{command, c.Retry, c.OnRestart})
 		case wanted != "false":
 			return nil, s.ErrorAt(fmt.Errorf("if must come out as true or false, and is %.100q", wanted), n.config.Under("setup", strconv.Itoa(i), "if")...)
 		}

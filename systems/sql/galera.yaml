@@ -17,6 +17,17 @@ setup:
     binary: mariadb-admin
     args: [--no-defaults, "--host={{(index .Nodes 0).Address}}", "--port={{.Ports.client}}", ping]
     retry: true
+  # After a crash only InnoDB knows the node's last commit, and Debian's service asks it in
+  # this way. Without that, nodes that all crashed would take their data to be equal.
+  - binary: mariadbd
+    args: [--no-defaults, "--datadir={{.DataDir}}/db", "--tmpdir={{.DataDir}}", --socket=socket, --innodb-log-file-size=8M, --innodb-buffer-pool-size=32M,
+      --binlog-format=ROW, --wsrep-on=ON, --wsrep-provider=/usr/lib/galera/libgalera_smm.so, "--wsrep-cluster-address=gcomm://", --wsrep-recover]
+    # It fails on a node that was killed while it copied another, which then copies again.
+    on_restart: {match: 'Recovered position: (\S+)', pass: --wsrep-start-position=$1, optional: true}
+  # The last node to leave a cluster founds it again.
+  - binary: cat
+    args: [db/grastate.dat]
+    on_restart: {match: '^safe_to_bootstrap: 1', pass: --wsrep-new-cluster, optional: true}
 files:
   db/.keep: ""  # the server needs its directory to exist
 args:
@@ -54,5 +65,5 @@ promises:
   election_timeout: 3s
   consistency: eventual
   isolation: read-committed   # stronger levels need snapshot_isolation, and SERIALIZABLE holds only within a node
-  # Once every node has been stopped, an operator must found the cluster again.
+  # Nodes that all stop at the same moment may need an operator to found their cluster again.
   survives: [partition, loss, delay, duplicate, reorder, throttle, pause]

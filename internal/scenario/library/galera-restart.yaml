@@ -1,0 +1,22 @@
+about: >-
+  A node of Galera is cut off, takes no write, and returns. Then every node is killed at
+  once. They find their last commits, and form their cluster again.
+source: https://galeracluster.com/library/documentation/crash-recovery.html
+system: galera
+workload: {name: set, rate: 300, readers: 0, timeout: 1s}
+duration: 10s
+parallel: 2
+faults:
+  - {at: 300ms, for: 3.5s, partition: {shape: isolate, node: n3}}
+  - {at: 9.5s, kill: {node: all}}
+assert:
+  - {faults: 2}
+  - {from: 1s, to: 3.7s, nodes: n3, writes: none}
+  - {from: 1s, to: 9.5s, nodes: [n1, n2], writes: some}
+variants:
+  flushed:
+    about: Each commit is flushed to the log, and none is lost.
+  unflushed:
+    about: The log is written once a second, so the last commits are in no node's.
+    params: {flush_log_at_trx_commit: 0}
+    expect: [durability]
