@@ -1,7 +1,7 @@
 about: Debian's ZooKeeper, version 3.6 or later, on the java on PATH.
 binary: java
 user: nobody
-mounts: [/usr/share/java/zookeeper.jar, /usr/share/java]
+mounts: [/usr/share/java/zookeeper.jar]   # so that a machine without it is told so
 params:
   tick: 200ms    # tickTime. A follower and its leader give each other up after five
   reads: local   # or sync, which calls sync first, or quorum, which first sends an empty write
