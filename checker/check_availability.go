@@ -25,7 +25,7 @@ func init() {
 		About: "Writes succeed while a quorum is healthy."}, availability{OutageShare: 10, Owed: "connected"})
 }
 
-func (availability) Missing(Setup) string { return "" }
+func (availability) Missing(s Setup) string { return s.missingOperations() }
 
 // owed says when progress is owed: while a quorum is up and fully connected, or
 // whenever one node reaches a quorum.

@@ -21,7 +21,7 @@ func init() {
 		About: "Once the faults are over, every node gives the same answer for each key."}, converges{})
 }
 
-func (converges) Missing(s Setup) string { return s.missingModel() }
+func (converges) Missing(s Setup) string { return cmp.Or(s.missingOperations(), s.missingModel()) }
 
 // FailsWith names the checks whose failures leave replicas apart. A stale read
 // does not, in a store that is only eventually consistent, and neither does an

@@ -24,7 +24,9 @@ func init() {
 		About: "Final reads find every acknowledged write that nothing overwrote."}, durability{})
 }
 
-func (durability) Missing(s Setup) string { return cmp.Or(s.missingModel(), s.missingUpdates()) }
+func (durability) Missing(s Setup) string {
+	return cmp.Or(s.missingOperations(), s.missingModel(), s.missingUpdates())
+}
 
 func (durability) FailsWith(s Setup) []Name { return s.lostUpdateChecks() }
 

@@ -52,14 +52,18 @@ func (evidence) Judge(_ context.Context, a *Run) (Result, error) {
 	}
 	doubts = slices.Concat(doubts, faultsWithoutEffect(a), dataOutOfReach(a), survivorsOfAWipe(a))
 	succeeded, scarce := scarceOperations(a)
+	work := trace.Count(succeeded, "operation") + " succeeded"
+	if a.Workload.Command {
+		work, scarce, doubts = "the command talked to the nodes", nil, append(doubts, faultsMissedByCommand(a)...)
+	}
 	for _, text := range scarce {
 		doubt(a.Load.To, text)
 	}
 	if stalled := a.Stalls.Overlap(a.Load); float64(stalled) > maxStallShare*float64(a.Load.Length()) {
 		doubt(a.Load.To, fmt.Sprintf("the machine was starved: Rift itself stalled for %s of %s", trace.Seconds(stalled), trace.Seconds(a.Load.Length())))
 	}
-	summary := fmt.Sprintf("%s succeeded, under %s; links and processes matched the plan in %s",
-		trace.Count(succeeded, "operation"), trace.Count(faults, "fault"), trace.Count(proofs, "test"))
+	summary := fmt.Sprintf("%s, under %s; links and processes matched the plan in %s",
+		work, trace.Count(faults, "fault"), trace.Count(proofs, "test"))
 	result := Conclude(nil, doubts, summary)
 	if _, idle := a.KindsByEffect(); a.Drawn && len(idle) > 0 {
 		result.Qualify("these kinds of fault were drawn, and met nothing: " + strings.Join(idle, ", "))

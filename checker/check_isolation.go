@@ -37,7 +37,7 @@ func (isolationCheck) Judge(ctx context.Context, a *Run) (Result, error) {
 	options := isolation.Options{
 		Model: a.Workload.Transactions, Level: isolation.Level(a.Level), Timeout: a.Options.Timeout, MaxMemory: a.Options.MaxMemory,
 	}
-	if options.Model == isolation.Bank {
+	if options.Model == isolation.Bank && !a.Workload.Command {
 		options.Total = new(bankTotal(a.History))
 	}
 	found, err := isolation.Check(ctx, a.History, options)

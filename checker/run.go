@@ -45,6 +45,10 @@ type Workload struct {
 	Checks []Name // those of [Kind.PerWorkload] that judge it
 	// Transactions, if set, is the model of the history, and Model that of [Run.ByKey].
 	Transactions isolation.Model
+	// Command says that a command of the user's did the work, so that the run's own
+	// history is empty. History is the model of [Run.Written], if it was to write one.
+	Command bool
+	History HistoryModel
 }
 
 // An Operation is one value of `f` in a history.
@@ -76,6 +80,7 @@ type Run struct {
 	*Timeline
 	History *history.History
 	Copies  *history.History // the final reads of nodes' own copies; may be nil
+	Written WrittenHistory
 	// Options bound the time and memory of a search through the history.
 	Options consistency.Options
 

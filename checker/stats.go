@@ -141,6 +141,9 @@ func (a *Run) Stats(w Window) Stats {
 	for _, g := range a.Groups {
 		s.TermGrowth = max(s.TermGrowth, Figure(g.highestTerm(w.To)-g.highestTerm(min(w.From, w.To))))
 	}
+	if a.Workload.Command {
+		s.OpsOK, s.OpsFail, s.OpsInfo, s.WritesOK, s.LongestOutageMS = Unmeasured, Unmeasured, Unmeasured, Unmeasured, Unmeasured
+	}
 	unshown := a.GroupName != "" && len(a.Groups) == 0
 	if !a.ShowsTerms || unshown {
 		s.TermGrowth, s.SplitVotes = Unmeasured, Unmeasured

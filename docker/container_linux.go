@@ -172,6 +172,12 @@ func (r *run) configure(n *node, program int, socket string) (container.Config, 
 		}
 		return config, hostConfig
 	}
+	for _, path := range r.spec.Guest.ReadOnly {
+		hostConfig.Mounts = append(hostConfig.Mounts, bind(path, path))
+	}
+	for _, path := range r.spec.Guest.Writable {
+		hostConfig.Mounts = append(hostConfig.Mounts, mount.Mount{Type: mount.TypeBind, Source: path, Target: path})
+	}
 	hostConfig.CapAdd = []string{"NET_ADMIN", "NET_RAW", "SYS_ADMIN"}
 	if r.spec.Disks {
 		hostConfig.Devices = []container.DeviceMapping{{PathOnHost: agent.FUSEDevice, PathInContainer: agent.FUSEDevice, CgroupPermissions: "rw"}}

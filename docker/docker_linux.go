@@ -22,6 +22,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/docker/docker/api/types/mount"
 	"github.com/docker/docker/client"
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
@@ -127,7 +128,11 @@ func (r *run) create(ctx context.Context, parts *agent.Parts) (err error) {
 	defer cancel()
 	var group errgroup.Group
 	group.Go(func() (err error) {
-		parts.Agent, err = r.start(uninterrupted, &node{name: trace.Clients, images: nodes[0].images}, 0)
+		clients := &node{name: trace.Clients, images: nodes[0].images}
+		if i := slices.IndexFunc(nodes[0].mounts, func(m mount.Mount) bool { return m.Target == "/etc/hosts" }); i >= 0 {
+			clients.mounts = []mount.Mount{bind(nodes[0].mounts[i].Source, "/etc/hosts")} // for a guest
+		}
+		parts.Agent, err = r.start(uninterrupted, clients, 0)
 		return err
 	})
 	for _, n := range nodes {

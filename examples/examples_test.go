@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/rift-harness/rift"
 	"github.com/rift-harness/rift/checker"
@@ -82,6 +83,19 @@ func TestExecOnDocker(t *testing.T) {
 	testenv.Program(t, "python3")
 	testenv.Docker(t)
 	catchesStaleRead(t, copyOut(t, "exec"), rift.Options{Runtime: "docker", Variants: []string{"follower-read"}})
+}
+
+func TestCommand(t *testing.T) {
+	testenv.Program(t, "etcd")
+	testenv.Program(t, "python3")
+	testenv.Docker(t)
+	file := filepath.Join(copyOut(t, "command"), "scenario.yaml")
+	testenv.Exclusive(t)
+	rifttest.Run(t, file, rift.Options{Variants: []string{"control"}})
+	caught := rifttest.Run(t, file, rift.Options{Runtime: "docker", Variants: []string{"stale-reads"}})[0]
+	if f := caught.Checks[checker.CommandHistory].Findings[0]; f.To-f.From > 3*time.Second || !strings.Contains(f.Text, "stale read") {
+		t.Errorf("want a stale read with its place in the run, got %+v", f)
+	}
 }
 
 func TestHashicorpRaft(t *testing.T) {

@@ -32,6 +32,7 @@ type deployment struct {
 	nodes   []*node
 	monitor *monitor
 	load    *workloads.Load
+	command *command // nil, unless that is the workload
 	crash   []*regexp.Regexp
 
 	// remove removes the hosts, and waits for the last of the nodes' logs.
@@ -66,7 +67,11 @@ func (d *deployment) openClients(history *workloads.Recorder) (err error) {
 	v := d.variant
 	targets := make([]workloads.Target, len(v.Cluster.Serving))
 	for i, name := range v.Cluster.Serving {
-		if targets[i], err = clientTarget(v.Store, d.credentials, "client", d.node(name).templateValues(), d.dialer(trace.Clients)); err != nil {
+		from := trace.Clients
+		if v.Settings().Describe().Command { // All that the clients' host sends counts as the command's.
+			from = name
+		}
+		if targets[i], err = clientTarget(v.Store, d.credentials, "client", d.node(name).templateValues(), d.dialer(from)); err != nil {
 			return err
 		}
 	}

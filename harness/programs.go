@@ -131,6 +131,7 @@ func (p programs) spec(v *scenario.Variant) cluster.Spec {
 		spec.Hosts[node] = own.host
 	}
 	spec.Functions, spec.Coverage, spec.CoverageMatch = v.Covers(), v.Covers(), v.CoverageMatch
+	spec.Guest = commandView(v)
 	for _, needs := range v.Needs() {
 		spec.Functions = spec.Functions || needs.Functions
 		spec.Disks, spec.Clocks = spec.Disks || needs.Disks, spec.Clocks || needs.Clocks

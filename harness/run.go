@@ -109,6 +109,8 @@ func (j Job) inCluster(ctx context.Context, programs programs, log *eventLog) (s
 		return 0, err
 	} else if err := proofs.proveStart(); err != nil {
 		return 0, err
+	} else if err := d.startCommand(ctx, hosts, &background); err != nil {
+		return 0, err
 	}
 	ready := log.now()
 	log.record(trace.Event{Time: ready, Type: trace.Ready})

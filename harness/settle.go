@@ -29,14 +29,17 @@ func (d *deployment) settle(ctx context.Context, history *workloads.Recorder) {
 		lagging = d.lagging(alive, history.Tally(), healed)
 		return len(lagging) == 0 || len(alive) < c.Quorum()
 	})
-	if ctx.Err() != nil {
+	waited := d.log.now() - healed
+	if d.command.stop(); ctx.Err() != nil {
 		return
 	}
 	settled := trace.Event{Time: d.log.now(), Type: trace.Settled, Nodes: lagging}
 	if len(lagging) > 0 {
-		settled.Text = trace.Seconds(settled.Time-healed) + " after the last fault ended"
+		settled.Text = trace.Seconds(waited) + " after the last fault ended"
 	}
-	d.log.record(settled)
+	if d.log.record(settled); d.command != nil {
+		return // Only the command knows what there is to read.
+	}
 	d.load.Stop()
 	patience := max(c.Recovery, leastCatchUp)
 	d.load.FinalReads(ctx, workloads.ReadBack{
@@ -69,7 +72,7 @@ func (d *deployment) lagging(nodes []string, tally workloads.Tally, healed time.
 		t, hasClients := tally.Nodes[node]
 		serves := !hasClients || t.LastServed > healed
 		writes := !t.AskedToWrite || t.LastWrite > healed || !writers.Expect(node)
-		mayRefuse := d.variant.Store.Client.Route.Moves()
-		return len(writers.Now) > 0 && (mayRefuse || serves && writes) && !slices.Contains(dissenters, node)
+		works := len(writers.Now) > 0 && (d.variant.Store.Client.Route.Moves() || serves && writes)
+		return (works || d.command != nil) && !slices.Contains(dissenters, node)
 	})
 }

@@ -24,6 +24,9 @@ func (j Job) validate() error {
 	if err != nil {
 		return err
 	}
+	if _, err := findCommand(v); err != nil {
+		return err
+	}
 	if err := j.Runtime.Supports(programs.spec(v)); err != nil {
 		return v.ErrorAt(err, map[bool]string{false: "faults", true: "chaos"}[v.BestEffort])
 	}

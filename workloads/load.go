@@ -38,6 +38,9 @@ type Load struct {
 
 // Open makes the clients, and sends nothing.
 func Open(s Settings, driver Driver, targets []Target, recorder *Recorder, seed uint64) (*Load, error) {
+	if s.Name == CommandWorkload {
+		return openIdle(s, driver, targets), nil
+	}
 	l := &Load{settings: s, driver: driver, recorder: recorder, targets: targets, stop: make(chan struct{})}
 	l.generator, l.operations = s.Workload().Generator(s), s.Name.Kind().Workload
 	if s.mayLag() {
@@ -70,6 +73,9 @@ func Open(s Settings, driver Driver, targets []Target, recorder *Recorder, seed 
 
 // Suits returns why a driver's clients cannot do the workload, if they cannot.
 func (s Settings) Suits(driver Driver, target Target) error {
+	if s.Name == CommandWorkload {
+		return nil
+	}
 	client, _, err := (&Load{settings: s, driver: driver}).connect(target)
 	if err != nil {
 		return err
@@ -142,6 +148,8 @@ func (l *Load) Close() error {
 func (l *Load) AwaitService(ctx context.Context, node string) error {
 	if !slices.ContainsFunc(l.targets, func(t Target) bool { return t.Node == node }) {
 		return nil // clients do not use this node
+	} else if l.generator == nil {
+		return awaitPort(ctx, l.target(node))
 	}
 	client, _, err := l.connect(l.target(node))
 	if err != nil {

@@ -128,7 +128,10 @@ func (l *live) Progress(label string, p harness.Progress) {
 		r = &liveRun{}
 		l.runs[label] = r
 	}
-	parts := []string{fmt.Sprintf("%4.0f ok/s", float64(p.OK-r.last.OK)/(p.Elapsed-r.last.Elapsed).Seconds())}
+	var parts []string
+	if len(p.Tally.Nodes) > 0 { // Rift does not see the operations of a command.
+		parts = append(parts, fmt.Sprintf("%4.0f ok/s", float64(p.OK-r.last.OK)/(p.Elapsed-r.last.Elapsed).Seconds()))
+	}
 	for _, s := range p.Nodes {
 		if s.Error != "" {
 			parts = append(parts, s.Node+" ?")

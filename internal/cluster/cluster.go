@@ -34,6 +34,7 @@ type Runtime interface {
 type Spec struct {
 	Nodes  []string
 	Hosts  map[string]Host // by node
+	Guest  View            // for a [Guest], if there will be one
 	OnDisk bool            // keep data directories on disk, not in memory
 	Disks  bool            // serve them through FUSE, for the orders that need that
 	Watch  bool            // watch where the stores write, to tell whether an order met their data; Disks implies it

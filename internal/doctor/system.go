@@ -99,7 +99,9 @@ func (e *examination) load(system string) error {
 func (e *examination) findAbilities() error {
 	var refusals []error
 	for _, k := range workloads.Kinds() {
-		if _, err := e.job(trial{workload: k.Name}); err != nil {
+		if k.Name == workloads.CommandWorkload {
+			continue // It needs no client, and shows nothing of one.
+		} else if _, err := e.job(trial{workload: k.Name}); err != nil {
 			refusals = append(refusals, err)
 		} else {
 			e.can = append(e.can, k.Name)

@@ -64,6 +64,12 @@ func playClient() {
 			said, _ := io.ReadAll(conn)
 			conn.Close()
 			rest = fmt.Sprintf(`"type": "ok", "value": %q`, os.Getenv("RIFT_NODE")+string(said))
+		case "last seed":
+			addresses := strings.Split(os.Getenv("RIFT_ADDRESSES"), ",")
+			conn, _ := net.Dial("tcp", addresses[len(addresses)-1])
+			said, _ := io.ReadAll(conn)
+			conn.Close()
+			rest = fmt.Sprintf(`"type": "ok", "value": %q`, os.Getenv("RIFT_NODES")+string(said))
 		case "login":
 			rest = fmt.Sprintf(`"type": "ok", "value": %q`, os.Getenv("RIFT_USER")+":"+os.Getenv("RIFT_PASSWORD"))
 		case "crash":
@@ -287,5 +293,26 @@ func TestOwnCopyIsAskedOnlyOfAProgramThatOffersIt(t *testing.T) {
 		if got, err := c.(workloads.Register).Read(t.Context(), "own copy"); got != want || err != nil {
 			t.Errorf("the program saw own_copy as %q, %v; want %s", got, err, want)
 		}
+	}
+}
+
+func TestAProgramReachesEverySeed(t *testing.T) {
+	own, other := listen(t).Addr().String(), listen(t)
+	c, err := execclient.Driver([]string{os.Args[0], "play-client"}, "")(workloads.Target{
+		Node: "n2", Address: own, Dial: (&net.Dialer{}).DialContext, Options: map[string]string{"greeting": greeting},
+		Seeds: []workloads.Seed{{Node: "n2", Address: own}, {Node: "n1", Address: other.Addr().String()}},
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer c.Close()
+	go func() {
+		if conn, err := other.Accept(); err == nil {
+			fmt.Fprint(conn, " and n1 answers")
+			conn.Close()
+		}
+	}()
+	if got, err := c.(workloads.Register).Read(t.Context(), "last seed"); got != "n2,n1 and n1 answers" {
+		t.Errorf("got %q, %v", got, err)
 	}
 }

@@ -20,7 +20,7 @@ const throughputParts = 60
 // Run judges a saved run. The options bound the checks' time and memory.
 func Run(ctx context.Context, saved *rundir.Run, options consistency.Options) (*rundir.Result, error) {
 	v, run := saved.Variant, checker.NewRun(saved.Timeline(), saved.History, options)
-	run.Copies = saved.Copies
+	run.Copies, run.Written = saved.Copies, saved.Written
 	made, leftOut := v.PlannedChecks()
 	r := &rundir.Result{
 		Format: rundir.Format, Scenario: v.ScenarioName, Variant: v.Name, Dir: saved.Dir, Verdict: checker.Valid,

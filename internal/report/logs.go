@@ -43,8 +43,9 @@ func (l logLine) size() int {
 // long it keeps the lines nearest to what happened.
 func readLogs(run *rundir.Run, t chart) logs {
 	var all logs
-	distance, budget := t.distanceFromInterest(), maxLogBytes/len(t.Nodes)
-	for _, node := range t.Nodes {
+	hosts := rundir.Logged(run.Variant)
+	distance, budget := t.distanceFromInterest(), maxLogBytes/len(hosts)
+	for _, node := range hosts {
 		var lines []logLine
 		size, horizon := 0, seconds(math.Inf(1))
 		prune := func() {

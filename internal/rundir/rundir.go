@@ -61,6 +61,7 @@ type Run struct {
 	Samples []trace.Sample
 	History *history.History
 	Copies  *history.History // the final reads of nodes' own copies
+	Written checker.WrittenHistory
 
 	timeline *checker.Timeline
 }
@@ -124,6 +125,9 @@ func Open(ctx context.Context, dir string, maxMemory int64) (*Run, error) {
 		return nil, err
 	}
 	r.Variant.SettleTerms(r.Events, r.Samples)
+	if r.Variant.Settings().Describe().History != "" {
+		r.Written = r.readCommandHistory(ctx, maxMemory)
+	}
 	keys := history.NoTuples
 	if r.Variant.Workload.Name.Kind().Keyed {
 		keys = history.TupleKeys

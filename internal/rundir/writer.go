@@ -26,6 +26,7 @@ type Writer struct {
 	faults, samples *Stream
 	logs            map[string]*Stream
 	all             []*Stream
+	dir             string
 	host            redact.Paths
 }
 
@@ -40,7 +41,7 @@ func Create(dir string, v *scenario.Variant, started time.Time) (_ *Writer, err 
 		_ = os.RemoveAll(aside(dir)) // the first error says more
 		return nil, fmt.Errorf("create the run directory (--out chooses another place): %w", err)
 	}
-	w := &Writer{logs: map[string]*Stream{}, host: redact.Host()}
+	w := &Writer{dir: dir, logs: map[string]*Stream{}, host: redact.Host()}
 	open := func(name string) *Stream {
 		file, failure := os.OpenFile(filepath.Join(dir, name), os.O_WRONLY, 0)
 		err = errors.Join(err, failure)
@@ -49,7 +50,7 @@ func Create(dir string, v *scenario.Variant, started time.Time) (_ *Writer, err 
 		return s
 	}
 	w.History, w.Copies, w.faults, w.samples = open(HistoryFile), open(CopiesFile), open(FaultsFile), open(SamplesFile)
-	for _, node := range v.Hosts() {
+	for _, node := range Logged(v) {
 		w.logs[node] = open(logFile(node))
 	}
 	if err != nil {
@@ -65,7 +66,7 @@ func layOut(dir string, v *scenario.Variant, started time.Time) error {
 		return err
 	}
 	empty := []string{HistoryFile, CopiesFile, FaultsFile, SamplesFile}
-	for _, node := range v.Hosts() {
+	for _, node := range Logged(v) {
 		empty = append(empty, logFile(node))
 	}
 	for _, name := range empty {

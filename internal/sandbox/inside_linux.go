@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -75,6 +76,10 @@ func runInit(dir string, onDisk bool, hosts string, nodes []string) error {
 		if err := startNode(node, firstSocket+1+i); err != nil {
 			return fmt.Errorf("create a node: %w", err)
 		}
+	}
+	// A command on the clients' host finds the nodes by name too.
+	if err := bindReadOnly(filepath.Join(dir, hostsFile), "/etc/hosts"); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
 	}
 	conn, err := unixConn(firstSocket)
 	if err == nil {

@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -121,6 +122,9 @@ func (v *Variant) validateAssertion(a Assertion) (field string, err error) {
 	needsRoles := claims > 0 || a.LeaderChanges != nil || a.FailoverMS != nil
 	if (needsTerms && !v.Setup().ShowsTerms) || (needsRoles && !v.Cluster.ShowsLeader) {
 		return "", errors.New("this asserts on terms or roles, and the system file does not say where to find them")
+	}
+	if v.Setup().Workload.Command && (a.Writes != "" || cmp.Or(a.OpsOK, a.OpsFail, a.OpsInfo, a.WritesOK, a.LongestOutageMS, a.FailoverMS) != nil) {
+		return "", errors.New("this asserts on operations, and Rift does not see those of a command")
 	}
 	if a.ClockAheadMS != nil && (v.Store.Status == nil || v.Store.Status.Time == nil) {
 		return "clock_ahead_ms", errors.New("this asserts on clocks, and the system file's status has no `time`")

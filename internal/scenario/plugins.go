@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"reflect"
@@ -133,7 +134,15 @@ func (w *Workload) DecodeYAML(n *yamlfile.Node, name string) error {
 	}
 	*w = parts[0].Interface().(Workload)
 	w.Own = own.Interface().(workloads.Workload)
-	return nil
+	var err error
+	if c, ok := w.Own.(workloads.Command); ok {
+		from := n // Layers of a scenario may come from several places.
+		for _, key := range []string{"command", "dir"} {
+			from = cmp.Or(n.Get(key), from)
+		}
+		w.Own, err = c.In(from.Dir)
+	}
+	return err
 }
 
 // DecodeYAML implements [yamlfile.Decoder].

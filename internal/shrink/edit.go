@@ -240,7 +240,7 @@ func (e editor) briefer(s scenario.Scenario) scenario.Scenario {
 
 // fewerClients leaves one on each node, since any of them may be the one that is hit.
 func fewerClients(s scenario.Scenario) scenario.Scenario {
-	if clients := cmp.Or(s.Workload.Clients, 2*s.Nodes); clients > s.Nodes {
+	if clients := cmp.Or(s.Workload.Clients, 2*s.Nodes); clients > s.Nodes && !s.Workload.Describe().Command {
 		s.Workload.Clients = max(clients/2, s.Nodes)
 	}
 	return s

@@ -11,6 +11,7 @@ import (
 // ServeAgent is the agent's life. It returns when the controller is gone.
 func ServeAgent(conn *net.UnixConn) {
 	var network *netfault.Network // set by the first order; the controller waits for it
+	var guests guests
 	var disks disks
 	defer disks.liftAll()
 	serve(conn, trace.Clients, func(order message) (answer message, err error) {
@@ -24,6 +25,8 @@ func ServeAgent(conn *net.UnixConn) {
 				return answer, fmt.Errorf("build the network (the kernel needs bridge and veth): %w", err)
 			}
 			network, err = netfault.Open(order.Hosts)
+		case opGuestStart, opGuestWait, opGuestSignal, opGuestPackets:
+			return guests.handle(order)
 		case opChange:
 			reading, err = network.Change(order.Remove, order.Add)
 		case opInspect:

@@ -94,6 +94,7 @@ type message struct {
 	Probes     []nemesis.Probe     `json:",omitempty"`
 	Inspection cluster.Inspection  `json:",omitzero"`
 	Process    cluster.Process     `json:",omitzero"`
+	Guest      cluster.Guest       `json:",omitzero"`
 	Settings   Settings            `json:",omitzero"`
 	Program    nemesis.HoldProgram `json:",omitzero"`
 	Archive    []byte              `json:",omitempty"`
