@@ -35,6 +35,15 @@ func (d *Dice) Node() Nodes {
 	return Nodes{Selector{selRandom}}
 }
 
+// Member is Node for a fault that only the nodes which serve or vote can take.
+func (d *Dice) Member() Nodes {
+	n, members := d.Node(), d.Cluster.Members()
+	if n.Node.Has(selRandom) && len(members) < len(d.Cluster.Nodes) {
+		n.Node = Selector{OneOf(d, members...)}
+	}
+	return n
+}
+
 // Nodes aims at one node, or now and then at so many that those which come back
 // have only their disks to go by.
 func (d *Dice) Nodes() Nodes {

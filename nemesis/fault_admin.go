@@ -38,9 +38,9 @@ func init() {
 		}
 		kind.Chaos = append(kind.Chaos, Draw{
 			Name:     ChaosKind(label),
-			Possible: func(c Cluster) bool { return len(actions(c)) > 0 && len(c.Nodes) >= fewestNodes[label] },
+			Possible: func(c Cluster) bool { return len(actions(c)) > 0 && len(c.Voters) >= fewestNodes[label] },
 			Fault: func(d *Dice) Fault {
-				node := d.Node()
+				node := d.Member()
 				if label == TransferAction && d.Cluster.ShowsLeader {
 					node.Node = Selector{"follower"}
 				}
@@ -73,8 +73,10 @@ func (f *admin) Validate(a Aim) error {
 	switch c := a.Cluster; {
 	case !slices.Contains(c.Actions, f.action()):
 		return fmt.Errorf("%q is not one of the system's admin actions %v; add is done by ending a remove", f.Action, c.Actions)
-	case len(c.Nodes) < fewestNodes[f.action()]:
-		return fmt.Errorf("%s needs more nodes than %d", f.action(), len(c.Nodes))
+	case len(c.Voters) < fewestNodes[f.action()]:
+		return fmt.Errorf("%s needs more nodes than %d", f.action(), len(c.Voters))
+	case slices.ContainsFunc(a.Nodes, func(node string) bool { return !c.IsMember(node) }):
+		return fmt.Errorf("%s is for nodes that serve or vote, which are %s", f.action(), strings.Join(c.Members(), ", "))
 	case f.action() == RemoveAction && len(a.Nodes) > 1:
 		return errors.New("members are removed one at a time")
 	}

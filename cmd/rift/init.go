@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/rift-harness/rift/internal/compose"
 	"github.com/rift-harness/rift/internal/plain"
 )
 
@@ -21,7 +22,8 @@ func newInitCommand() *cobra.Command {
 		Use:   "init [DIRECTORY]",
 		Short: "Write a system file and a scenario to start from",
 		Long: `Write system.yaml and scenario.yaml, which work as they are and say what to
-change for your store. If either exists, nothing is written.`,
+change for your store. In a directory with a Compose file, they start from that.
+If either exists, nothing is written.`,
 		Example:           "  rift init\n  rift doctor system.yaml\n  rift run scenario.yaml",
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: upTo(1, anyDirectory),
@@ -33,12 +35,19 @@ change for your store. If either exists, nothing is written.`,
 					return fmt.Errorf("%s exists, so nothing was written; `rift init DIRECTORY` chooses another place", path)
 				}
 			}
-			files, err := fs.Sub(starter, "init")
-			if err = errors.Join(err, os.CopyFS(dir, files)); err != nil { // CopyFS overwrites nothing either
+			if err := writeStarter(dir); err != nil {
 				return err
 			}
-			_, err = fmt.Fprintf(cmd.OutOrStdout(), "Wrote %[1]s and %[2]s. Next:\n  rift doctor %[1]s\n  rift run %[2]s\n", plain.Text(system), plain.Text(scenario))
+			_, err := fmt.Fprintf(cmd.OutOrStdout(), "Wrote %[1]s and %[2]s. Next:\n  rift doctor %[1]s\n  rift run %[2]s\n", plain.Text(system), plain.Text(scenario))
 			return err
 		},
 	}
+}
+
+func writeStarter(dir string) error {
+	if files := compose.Find(dir); len(files) > 0 {
+		return initFromCompose(dir, files)
+	}
+	files, err := fs.Sub(starter, "init")
+	return errors.Join(err, os.CopyFS(dir, files)) // CopyFS overwrites nothing either.
 }

@@ -122,3 +122,23 @@ func (p *Project) locate(err error) error {
 	}
 	return fmt.Errorf("%s: %v", p.files[0], err) //nolint:errorlint // It must not read as a missing system file.
 }
+
+// LargestGroup guesses which services are the store: the most that run one image,
+// and of two such groups the one that starts later. It also returns the others.
+func (p *Project) LargestGroup() (group, others []string) {
+	image := func(name string) string {
+		if s := p.Services[name]; s.Image == "" && s.Build != nil {
+			return s.Build.Context + "\x00" + s.Build.Dockerfile
+		}
+		return p.Services[name].Image
+	}
+	services, _ := p.Needed(p.ServiceNames())
+	for _, name := range services {
+		alike := slices.DeleteFunc(slices.Clone(services), func(other string) bool { return image(other) != image(name) })
+		needed, _ := p.Needed(alike)
+		if len(alike) > len(group) || (len(alike) == len(group) && slices.Contains(needed, group[0])) {
+			group = alike
+		}
+	}
+	return group, slices.DeleteFunc(p.ServiceNames(), func(name string) bool { return slices.Contains(group, name) })
+}

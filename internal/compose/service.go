@@ -89,7 +89,7 @@ func refuse(s types.ServiceConfig) (key string, err error) {
 		return "", err
 	}
 	if s.GetScale() != 1 {
-		return map[bool]string{true: "deploy", false: "scale"}[s.Scale == nil], errors.New("Rift runs one node for each service: give each replica a service of its own") //nolint:staticcheck // Rift is a name.
+		return map[bool]string{true: "deploy", false: "scale"}[s.Scale == nil], errors.New("each service is one node: give each replica a service of its own")
 	}
 	for _, key := range slices.Sorted(maps.Keys(set)) {
 		if !slices.Contains(honoured, key) && !slices.Contains(passedOver, key) && key != "scale" && !strings.HasPrefix(key, "x-") {

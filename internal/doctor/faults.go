@@ -3,6 +3,7 @@ package doctor
 import (
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"time"
 
@@ -59,7 +60,11 @@ func judgeData(saved *rundir.Run, _ *rundir.Result) (string, error) {
 		if f.Met() {
 			return "", nil
 		} else if i := slices.IndexFunc(f.Impacts, func(i trace.Impact) bool { return i.Elsewhere != "" }); i >= 0 {
-			return "", saved.Variant.Store.ErrorAt(fmt.Errorf("%s %s. Give the store {{.DataDir}} for its data", f.Impacts[i].Node, f.Impacts[i].Text), "args")
+			remedy := "Give the store {{.DataDir}} for its data"
+			if saved.Variant.Store.Compose != nil || saved.Variant.Program().Image != "" {
+				remedy = "Name the directory of its data, as in `data: [" + path.Dir(f.Impacts[i].Elsewhere) + "]`"
+			}
+			return "", saved.Variant.Store.ErrorAt(fmt.Errorf("%s %s. %s", f.Impacts[i].Node, f.Impacts[i].Text, remedy), "args")
 		} else if len(f.Impacts) > 0 {
 			return " (but " + trace.DescribeImpacts(f.Impacts[:1]) + ", so runs with disk faults will prove nothing)", nil
 		}
