@@ -15,20 +15,21 @@ import (
 	"github.com/rift-harness/rift/internal/testenv"
 )
 
-// composeNode has what Rift's nodes have: the image, data in memory, and no
+// composeNode has what Rift's nodes have: the image, a volume, and no
 // way out of the network, for names either.
 const composeNode = `
   %[1]s:
     image: %[2]q
     entrypoint: [%[3]q, --name=%[1]s, "--peers=n1=n1:7000,n2=n2:7000,n3=n3:7000", "--client-listen=%[1]s:7001", --data-dir=/data]
     environment: {RIFT_PROCESS: riftkv}
-    tmpfs: /data
+    volumes: [/data]
     dns: 127.0.0.1`
 
 // BenchmarkDocker takes turns between Rift and docker-compose, on three riftkv
 // nodes from one cached image. Rift's time is the whole command less the time
 // under load, so it includes the wait for a leader, the check and the report.
 // Compose's is `up -d` and `down` alone, of nodes that end at once on SIGTERM.
+// Rift also starts the same Compose file, until its nodes serve.
 func BenchmarkDocker(b *testing.B) {
 	const scenario = "{nodes: 3, duration: 1s}"
 	compose, rift := testenv.Program(b, "docker-compose"), testenv.Rift(b)
@@ -44,6 +45,8 @@ func BenchmarkDocker(b *testing.B) {
 	}
 	file := filepath.Join(b.TempDir(), "compose.yaml")
 	check(b, os.WriteFile(file, []byte(text), 0o600))
+	system := filepath.Join(filepath.Dir(file), "system.yaml")
+	check(b, os.WriteFile(system, []byte("{compose: compose.yaml, ports: {client: 7001}, client: {driver: riftkv}}"), 0o600))
 	project := func(args ...string) []string {
 		return append([]string{"--file", file, "--project-name", fmt.Sprint("riftbench", os.Getpid())}, args...)
 	}
@@ -58,6 +61,8 @@ func BenchmarkDocker(b *testing.B) {
 			t.add("rift-stop", stop)
 			t.add("rift", start+stop)
 
+			t.add("rift-compose-start", startRun(b, rift, "docker", fmt.Sprintf("{system: %q, duration: 1s}", system)).wait().at(trace.Ready))
+
 			up := timeCommand(b, compose, project("up", "-d")...)
 			awaitLeader(b, compose, project("logs"))
 			down := timeCommand(b, compose, project("down")...)
@@ -68,6 +73,7 @@ func BenchmarkDocker(b *testing.B) {
 	}
 	t.report(b)
 	testenv.AtMost(b, "of-compose", t.ms("rift")/t.ms("compose"), 0.5)
+	testenv.AtMost(b, "of-compose-up", t.ms("rift-compose-start")/t.ms("compose-up"), 1)
 }
 
 // awaitLeader shows, off the clock, that compose started a working cluster.

@@ -1,12 +1,14 @@
 package main
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/rift-harness/rift"
+	"github.com/rift-harness/rift/internal/scenario"
 	"github.com/rift-harness/rift/internal/testenv"
 	"github.com/rift-harness/rift/rifttest"
 )
@@ -41,5 +43,20 @@ func TestInitOverwritesNothing(t *testing.T) {
 	text, _ := os.ReadFile(mine)
 	if entries, _ := os.ReadDir(dir); string(text) != "mine" || len(entries) != 1 {
 		t.Errorf("the file holds %q, and the directory %v", text, entries)
+	}
+}
+
+func TestInitStartsFromAComposeFile(t *testing.T) {
+	dir := t.TempDir()
+	file := "services: {a: {image: etcd}, b: {image: etcd}, charts: {image: grafana, depends_on: [a]}}"
+	if err := errors.Join(os.WriteFile(filepath.Join(dir, "docker-compose.yml"), []byte(file), 0o666), initIn(dir)); err != nil {
+		t.Fatal(err)
+	}
+	variants, err := scenario.Loader{}.Load(filepath.Join(dir, "scenario.yaml"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if v := variants[0]; strings.Join(v.Cluster.Nodes, " ") != "a b" || v.Store.Client.Driver != "etcd" || v.Store.Port("") != 2379 {
+		t.Errorf("the nodes are %v, and the client %+v", v.Cluster.Nodes, v.Store.Client)
 	}
 }
