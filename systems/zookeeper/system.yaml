@@ -41,7 +41,8 @@ args:
   # It would log each of the probe's requests.
   - -Dorg.slf4j.simpleLogger.log.org.apache.zookeeper.server.NIOServerCnxn=error
   - -cp
-  - /usr/share/java/zookeeper.jar:/usr/share/java/slf4j-simple.jar
+  # The jar names its own dependencies, but for a logger and a part of Netty that TLS needs.
+  - /usr/share/java/zookeeper.jar:/usr/share/java/slf4j-simple.jar:/usr/share/java/netty-codec.jar
   - org.apache.zookeeper.server.quorum.QuorumPeerMain
   - "{{.DataDir}}/zoo.cfg"
 start_timeout: 60s
