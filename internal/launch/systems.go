@@ -28,6 +28,7 @@ func Systems() map[string][]byte {
 		"etcd":             etcd.File,
 		"redis":            redis.File,
 		"nats":             nats.File,
+		"postgres":         sql.PostgresFile,
 		"postgres-standby": sql.PostgresStandbyFile,
 		"mariadb":          sql.MariaDBFile,
 		"galera":           sql.GaleraFile,

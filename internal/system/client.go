@@ -43,6 +43,8 @@ func (s *System) validateClient() error {
 		return s.ErrorAt(errors.New("a system needs a client with a driver"), "client")
 	case c.Route == workloads.Primary && (s.Status == nil || s.Status.Role == nil):
 		return s.ErrorAt(errors.New("to find the primary, Rift needs a role under status; `route: all` needs none"), "client", "route")
+	case c.Route == workloads.Primary && s.Status.Groups != nil:
+		return s.ErrorAt(errors.New("a store with groups has no one primary: use `route: all`"), "client", "route")
 	case c.Driver != HTTPDriver && !reflect.ValueOf(c.API).IsZero():
 		return s.ErrorAt(errors.New("requests and responses are for `driver: http`"), "client", "driver")
 	case c.Driver != ExecDriver && (c.Command != nil || c.Dir != ""):
