@@ -80,6 +80,7 @@ func (t *Timeline) only(g *Group) *Timeline {
 	}
 	part.Faults = slices.DeleteFunc(slices.Clone(t.Faults), func(f Fault) bool { return t.spares(f, g.Name) })
 	part.findHealth(t.started)
+	part.findLostSupport()
 	return &part
 }
 

@@ -89,6 +89,17 @@ func (m *monitor) latest() []trace.Sample {
 	return slices.Clone(m.groups.Of("").Latest)
 }
 
+// latestOfAll returns the latest sample of each member of each group.
+func (m *monitor) latestOfAll() []trace.Sample {
+	all, names := m.latest(), m.names()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, group := range names[1:] {
+		all = append(all, slices.DeleteFunc(slices.Clone(m.groups.Of(group).Latest), func(s trace.Sample) bool { return s.Group == "" })...)
+	}
+	return all
+}
+
 // names returns the groups that have been shown. A store without groups has one, called "".
 func (m *monitor) names() []string {
 	m.mu.Lock()

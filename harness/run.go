@@ -42,7 +42,7 @@ type Job struct {
 // Progress is the state of a run, given a few times a second.
 type Progress struct {
 	Elapsed time.Duration
-	Nodes   []trace.Sample // the latest of each
+	Nodes   []trace.Sample // the latest of each, in each of its Raft groups
 	Faults  []string       // in force
 	workloads.Tally
 }
@@ -152,7 +152,7 @@ func (j Job) report(ctx context.Context, log *eventLog, m *monitor, history *wor
 			return err
 		}
 		if j.OnProgress != nil {
-			j.OnProgress(Progress{log.now(), m.latest(), log.faultsInForce(), history.Tally()})
+			j.OnProgress(Progress{log.now(), m.latestOfAll(), log.faultsInForce(), history.Tally()})
 		}
 	}
 	return nil

@@ -132,8 +132,13 @@ func (l *live) Progress(label string, p harness.Progress) {
 	if len(p.Tally.Nodes) > 0 { // Rift does not see the operations of a command.
 		parts = append(parts, fmt.Sprintf("%4.0f ok/s", float64(p.OK-r.last.OK)/(p.Elapsed-r.last.Elapsed).Seconds()))
 	}
+	several := slices.ContainsFunc(p.Nodes, func(s trace.Sample) bool { return s.Group != "" && s.Group != p.Nodes[0].Group })
 	for _, s := range p.Nodes {
-		if s.Error != "" {
+		if several { // A line has room only for the leaders.
+			if s.Error == "" && s.Role == trace.Leader {
+				parts = append(parts, fmt.Sprintf("%s leads %s@%d", s.Node, s.Group, s.Term))
+			}
+		} else if s.Error != "" {
 			parts = append(parts, s.Node+" ?")
 		} else if s.Role != "" {
 			parts = append(parts, fmt.Sprintf("%s %s@%d", s.Node, s.Role, s.Term))

@@ -112,9 +112,11 @@ func (m *metrics) snapshot() (all []prometheus.Metric) {
 		for kind, n := range r.faults {
 			add(faultsMetric, prometheus.GaugeValue, float64(n), label, kind)
 		}
+		told := map[string]bool{} // A node has a sample for each of its groups.
 		for _, s := range r.progress.Nodes {
-			if s.Time != 0 {
-				add(seenMetric, prometheus.GaugeValue, one[s.Error == ""], label, s.Node)
+			if s.Time != 0 && !told[s.Node] {
+				told[s.Node] = true
+				add(seenMetric, prometheus.GaugeValue, one[s.Error == "" || s.Error == trace.GroupGone], label, s.Node)
 			}
 			if s.Term != 0 {
 				add(termMetric, prometheus.GaugeValue, float64(s.Term), label, s.Node, s.Group)

@@ -9,8 +9,8 @@ variants:
     about: A follower of b can send and hears nothing. Without PreVote it deposes each leader.
     params: {pre_vote: false, check_quorum: false}
     faults: {at: 1et, for: 18et, group: b, partition: {from: others, to: ghost, drop: payload, ports: b_peer}}
-    expect: [terms, elections]
-    allow: [availability]
+    expect: [elections]
+    allow: [terms, availability]
     assert: [*a-is-healthy, {group: b, term_growth: {min: 3}, stood: ghost}]
   outage:
     about: The leader of b hears nothing. Without CheckQuorum it stays, and commits nothing.

@@ -16,7 +16,7 @@ import (
 // server lists every replica but itself. One that has restarted and not yet
 // rejoined the group lists none, and calls itself the leader.
 func (c *client) fromLeader(group jetstream.ClusterInfo) bool {
-	return group.Leader != "" && (len(group.Replicas) > 0 || len(c.target.Members) == 1) &&
+	return group.Leader != "" && (len(group.Replicas) > 0 || c.replicas == 1) &&
 		!slices.ContainsFunc(group.Replicas, func(p *jetstream.PeerInfo) bool { return p.Name == group.Leader })
 }
 
@@ -39,7 +39,7 @@ func (c *client) Administer(ctx context.Context, action string, _ workloads.Memb
 		return err
 	}
 	stream, err := c.conn.js.CreateStream(ctx, jetstream.StreamConfig{
-		Name: c.bucket.stream(), Subjects: []string{c.bucket.prefix() + ">"}, Replicas: min(len(c.target.Members), maxReplicas),
+		Name: c.bucket.stream(), Subjects: []string{c.bucket.prefix() + ">"}, Replicas: c.replicas,
 		MaxMsgsPerSubject: 1, Discard: jetstream.DiscardNew, AllowRollup: true, DenyDelete: true, AllowDirect: c.direct,
 	})
 	if err != nil {

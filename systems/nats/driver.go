@@ -18,26 +18,29 @@ import (
 
 // Driver returns a client of one server, for every workload but lock. With the
 // option direct_reads set to "false", the init step makes a bucket whose leader
-// answers all reads. The option buckets deals the keys out to several.
+// answers all reads. The option buckets deals the keys out to several, and replicas
+// keeps each on only so many servers.
 func Driver(t workloads.Target) (workloads.Client, error) {
 	// A server without a replica has no status, and counts toward no quorum.
 	if t.Ports["monitor"] != 0 && len(t.Members) > maxReplicas {
 		return nil, fmt.Errorf("nats takes at most %d nodes, JetStream's limit on replicas, and the scenario has %d", maxReplicas, len(t.Members))
 	}
-	direct, buckets := true, 1
+	direct, buckets, replicas := true, 1, min(len(t.Members), maxReplicas)
 	for name, value := range t.Options {
 		switch n, err := strconv.Atoi(value); {
 		case name == "direct_reads" && (value == "true" || value == "false"):
 			direct = value == "true"
 		case name == "buckets" && err == nil && n >= 1 && n <= maxBuckets:
 			buckets = n
+		case name == "replicas" && err == nil && n >= 0 && n <= replicas:
+			replicas = cmp.Or(n, replicas)
 		default:
-			return nil, fmt.Errorf("client option %s is %q: nats takes only direct_reads, true or false, and buckets, from 1 to %d", name, value, maxBuckets)
+			return nil, fmt.Errorf("client option %s is %q: nats takes only direct_reads, true or false; buckets, from 1 to %d; and replicas, up to the number of nodes", name, value, maxBuckets)
 		}
 	}
 	open := func(t workloads.Target) (workloads.Client, error) {
 		monitor := &http.Transport{DialContext: t.Connect, DisableCompression: true}
-		return &client{target: t, bucket: bucket(cmp.Or(t.Options["bucket"], string(firstBucket))), direct: direct, monitor: monitor}, nil
+		return &client{target: t, bucket: bucket(cmp.Or(t.Options["bucket"], string(firstBucket))), replicas: replicas, direct: direct, monitor: monitor}, nil
 	}
 	for i := 0; i < buckets && buckets > 1; i++ {
 		name := string(firstBucket)
@@ -55,14 +58,16 @@ const maxBuckets = 16
 func (c *client) LastGroup() string { return string(c.bucket) }
 
 type client struct {
-	target  workloads.Target
-	bucket  bucket
-	direct  bool
-	local   bool        // whether reads come from this server's replica alone
-	conn    *connection // nil until needed
-	monitor *http.Transport
+	target   workloads.Target
+	bucket   bucket
+	replicas int
+	direct   bool
+	local    bool        // whether reads come from this server's replica alone
+	conn     *connection // nil until needed
+	monitor  *http.Transport
 	// These say where /raftz has the bucket's Raft group, once that is known.
 	account, raftGroup string
+	asked              bool // for its statuses, before
 	hasRaftz           bool
 }
 

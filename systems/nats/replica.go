@@ -25,10 +25,10 @@ import (
 
 // OwnCopy returns a client whose reads come from its server's replica.
 func (c *client) OwnCopy() (workloads.Client, error) {
-	if len(c.target.Members) > maxReplicas {
-		return nil, fmt.Errorf("%w: only %d of the %d servers have a replica", errors.ErrUnsupported, maxReplicas, len(c.target.Members))
+	if len(c.target.Members) > c.replicas {
+		return nil, fmt.Errorf("%w: only %d of the %d servers have a replica", errors.ErrUnsupported, c.replicas, len(c.target.Members))
 	}
-	return &client{target: c.target, bucket: c.bucket, local: true, monitor: c.monitor.Clone()}, nil
+	return &client{target: c.target, bucket: c.bucket, replicas: c.replicas, local: true, monitor: c.monitor.Clone()}, nil
 }
 
 type entry struct {

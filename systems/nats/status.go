@@ -32,17 +32,30 @@ var errNoPage = errors.New("404 Not Found")
 
 // Statuses gives the server's part in the bucket's Raft group and then, if it shows
 // that, in the meta group. Those of consumers come and go, and are left out.
-func (c *client) Statuses(ctx context.Context) ([]workloads.Status, error) {
+func (c *client) Statuses(ctx context.Context) (all []workloads.Status, _ error) {
 	own, err := c.Status(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// Until a server has the bucket, nothing says whether it will be one of a few replicas.
+	// Its first answer names the bucket all the same, which makes that the first group.
+	partial := c.replicas < len(c.target.Members)
+	if !partial || c.raftGroup != "" {
+		all = append(all, own)
+	} else if !c.asked {
+		all = append(all, workloads.Status{Group: own.Group, Missing: "term role leader"})
+	}
 	// The meta group is of no use without the bucket's term, and is the same for every bucket.
-	if err != nil || c.bucket != firstBucket || !c.hasRaftz {
-		return []workloads.Status{own}, err
+	if c.asked = true; c.bucket != firstBucket || (!c.hasRaftz && !partial) {
+		return all, nil
 	}
 	meta, found, err := c.raftStatus(ctx, "", metaGroup)
-	if meta.Group = metaGroup; !found {
-		return []workloads.Status{own}, err
+	if meta.Group = metaGroup; found {
+		all = append(all, meta)
+	} else if err == nil && len(all) == 0 {
+		err = errors.New("the server has no /raftz, without which every server needs a replica")
 	}
-	return []workloads.Status{own, meta}, nil
+	return all, err
 }
 
 // Status gives the server's part in the bucket's Raft group.

@@ -3,6 +3,7 @@ binary: nats-server
 params:
   direct_reads: true   # as NATS makes buckets: any replica answers. With false, only the leader does
   buckets: 1           # each is a Raft group, and the keys are dealt out to them
+  replicas: 0          # of each bucket; 0 is one on every node. Fewer need a server that shows terms
   sync_interval: ""    # how often JetStream syncs, or `always`, from version 2.10. The server's own is 2m
 ports: {client: 4222, route: 6222, monitor: 8222}
 args:
@@ -22,7 +23,7 @@ init: {driver: true}
 start_timeout: 40s
 client:
   driver: nats
-  options: {direct_reads: "{{.Params.direct_reads}}", buckets: "{{.Params.buckets}}"}
+  options: {replicas: "{{.Params.replicas}}", direct_reads: "{{.Params.direct_reads}}", buckets: "{{.Params.buckets}}"}
 status:
   port: monitor   # so that the client's TLS, if it has any, is not used there
   term: {driver: true, optional: true}   # a server without /raftz shows none

@@ -56,3 +56,12 @@ func TestWipedServerLosesItsWrites(t *testing.T) {
 	need(t, "mariadb")
 	run(t, "wiped-server", checker.Durability, checker.Invalid)
 }
+
+func TestStatusFromAQuery(t *testing.T) {
+	for _, system := range []string{"postgres-standby", "mariadb"} {
+		t.Run(system, func(t *testing.T) {
+			need(t, system)
+			run(t, "status-query", checker.Linearizable, checker.Valid, "system="+system, "requires=linearizable")
+		})
+	}
+}
