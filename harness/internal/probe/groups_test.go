@@ -46,7 +46,7 @@ func watchPages(t testing.TB, status string, pages ...string) (got []string) {
 		return []byte(page), nil
 	}
 	asksClient := len(pages) == 0
-	New(withStatus(t, status), []workloads.Member{{Name: "n1"}}, time.Now()).Watch(ctx, target, func(s trace.Sample) {
+	New(withStatus(t, status), []workloads.Member{{Name: "n1", Address: "10.0.0.1"}}, time.Now()).Watch(ctx, target, func(s trace.Sample) {
 		if got = append(got, strings.Join(strings.Fields(fmt.Sprint(s.Group, " ", s.Role, " ", s.Term, " ", s.Leader, " ", s.Error)), " ")); asksClient {
 			stop()
 		}
