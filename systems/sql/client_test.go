@@ -136,3 +136,7 @@ func FuzzListKeepsItsElements(f *testing.F) {
 		}
 	})
 }
+
+func (*script) table(context.Context, string) ([]map[string]string, error) {
+	return nil, errors.ErrUnsupported
+}
