@@ -53,8 +53,8 @@ args:
   - "--wsrep-node-name={{.Name}}"
   - "--wsrep-node-address={{.Address}}"
   - "--wsrep-sync-wait={{.Params.sync_wait}}"
-  # Galera's own timers take 5 s to suspect a node, and 15 s to give it up.
-  - "--wsrep-provider-options=gcache.size=16M;evs.keepalive_period=PT0.3S;evs.inactive_check_period=PT0.2S;evs.suspect_timeout=PT1S;evs.inactive_timeout=PT3S;evs.install_timeout=PT3S"
+  # Galera's own timers take 5 s to suspect a node, 15 s to give it up, and 5 s to let it back.
+  - "--wsrep-provider-options=gcache.size=16M;gmcast.time_wait=PT1S;evs.keepalive_period=PT0.3S;evs.inactive_check_period=PT0.2S;evs.suspect_timeout=PT1S;evs.inactive_timeout=PT3S;evs.install_timeout=PT3S"
   - "{{if and .NewCluster (eq .Index 1)}}--wsrep-new-cluster{{end}}"
 start_timeout: 120s
 client: {driver: mysql}
