@@ -26,6 +26,12 @@ type Draw struct {
 	// Possible, if set, reports whether a cluster has what the fault needs.
 	Possible func(Cluster) bool
 	Fault    func(*Dice) Fault
+	// At, if it is [OnFunction] or [OnDisk], has the fault wait for such an event,
+	// which chaos draws too. Its node is then the selector "trigger".
+	At TriggerEvent
+	// ImpliedBy, if set, says that a system which survives all of these kinds
+	// survives this one. Default chaos then draws it where the machine can do it.
+	ImpliedBy []ChaosKind
 
 	needs Needs
 }
@@ -127,7 +133,7 @@ func (s *schedule) episode(at time.Duration) time.Duration {
 	end := at + length
 	for extra := 0; extra < 2 && s.Chance(0.3); extra++ {
 		e, start, short := s.entry(), at+time.Duration(s.rng.Int64N(int64(length))), s.time(0.5, 4)
-		if s.Cluster.ShowsLeader && s.Chance(0.5) { // a new leader has the most to get wrong
+		if s.Cluster.ShowsLeader && e.When == nil && s.Chance(0.5) { // a new leader has the most to get wrong
 			start = at
 			e.When = &Trigger{Event: OnLeader, After: s.Between(0, 0.5), Within: Span{Duration: length}}
 			end = max(end, at+min(length, 3*s.Cluster.ElectionTimeout)+short)
@@ -138,7 +144,14 @@ func (s *schedule) episode(at time.Duration) time.Duration {
 	return end
 }
 
-func (s *schedule) entry() Entry { return Entry{Fault: OneOf(s.Dice, s.draws...).Fault(s.Dice)} }
+func (s *schedule) entry() Entry {
+	d := OneOf(s.Dice, s.draws...)
+	e := Entry{Fault: d.Fault(s.Dice)}
+	if d.At != "" {
+		e.When = s.trap(d.At)
+	}
+	return e
+}
 
 func (s *schedule) add(e Entry, at, length time.Duration) {
 	if e.At.Duration = at.Round(time.Millisecond); e.At.Duration >= s.Cluster.Duration {

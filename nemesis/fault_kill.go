@@ -16,6 +16,7 @@ func init() {
 	Define[kill](Kind{Name: "kill", About: "Ends nodes with SIGKILL, and may wipe their disks.", Chaos: []Draw{
 		{Ordinary: 7, Chance: 0.7, Weight: 4, Fault: func(d *Dice) Fault { return &kill{halt: halt{Nodes: d.Nodes()}} }},
 		{Name: Wipe, Fault: func(d *Dice) Fault { return &kill{halt: halt{d.Node(), true}} }},
+		{Name: "kill-at-disk", At: OnDisk, ImpliedBy: []ChaosKind{"kill"}, Chance: 0.2, Weight: 2, Fault: func(*Dice) Fault { return &kill{halt: halt{Nodes: atTrigger()}} }},
 	}})
 }
 

@@ -16,6 +16,9 @@ type powerLoss struct {
 func init() {
 	Define[powerLoss](Kind{Name: "power-loss", About: "Kills nodes, and drops all that they have not synced.", Needs: Needs{Disks: true}, Chaos: []Draw{{
 		Chance: 0.7, Weight: 4, Fault: func(d *Dice) Fault { return &powerLoss{d.Nodes(), d.Chance(0.5)} },
+	}, {
+		Name: "power-loss-at-disk", At: OnDisk, ImpliedBy: []ChaosKind{"power-loss"}, Chance: 0.5, Weight: 3,
+		Fault: func(d *Dice) Fault { return &powerLoss{atTrigger(), d.Chance(0.5)} },
 	}}})
 }
 

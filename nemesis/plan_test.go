@@ -73,11 +73,15 @@ func TestChaosIsValidAndRepeatable(t *testing.T) {
 			}
 			targets := nemesis.Targets{Cluster: c}
 			for i, s := range steps {
-				e, err := targets.Aim(s.Entry, nemesis.Moment{Leader: c.Nodes[i%len(c.Nodes)], Seed: s.Seed})
+				e, err := targets.Aim(s.Entry, nemesis.Moment{Leader: c.Nodes[i%len(c.Nodes)], Trigger: c.Nodes[0], Seed: s.Seed})
 				if err != nil || (!byRole && targets.NeedsLeader(s.Entry.Selectors()...)) {
 					t.Fatalf("%v cannot be aimed: %v", s.Entry, err)
 				}
-				if !slices.Contains(allowed, nemesis.ChaosKind(s.Entry.Label())) && (!s.Entry.Fault.Excuse(c).Wiped || !slices.Contains(allowed, nemesis.Wipe)) {
+				kind := s.Entry.Label()
+				if _, holds := s.Entry.When.Trap(); holds && kind != "hold" {
+					kind += "-at-" + string(s.Entry.When.Event)
+				}
+				if !slices.Contains(allowed, nemesis.ChaosKind(kind)) && (!s.Entry.Fault.Excuse(c).Wiped || !slices.Contains(allowed, nemesis.Wipe)) {
 					t.Fatalf("%v is not one of %v", s.Entry, allowed)
 				}
 				effects = append(effects, e)
@@ -120,5 +124,32 @@ func TestChaosVariesOverlapsAndRests(t *testing.T) {
 	if len(seen) != len(nemesis.Ordinary()) || len(subsets) < 3 || overlaps < all/10 || triggered < all/10 || atLeader < all/3 {
 		t.Errorf("of %d faults %d overlap, %d wait for an election and %d aim at the leader; kinds %v, in subsets of sizes %v",
 			all, overlaps, triggered, atLeader, seen, subsets)
+	}
+}
+
+func TestFailpointsAreAddedToAPlanThatStaysAsItWas(t *testing.T) {
+	if kinds := nemesis.Implied([]nemesis.ChaosKind{"partition", "pause"}); kinds != nil {
+		t.Errorf("a system that survives no kill gets %v", kinds)
+	}
+	c, seen := lasting(cluster(3), 15*time.Second), map[nemesis.TriggerEvent]bool{}
+	for seed := range uint64(30) {
+		plain := nemesis.Schedule(c, nemesis.Ordinary(), time.Second, seed)
+		all := nemesis.Sprinkle(c, plain, nemesis.Implied(nemesis.Ordinary()), seed)
+		if _, err := nemesis.Plan(c, all, seed); err != nil {
+			t.Fatal(err)
+		}
+		rest := slices.DeleteFunc(all, func(e nemesis.Entry) bool {
+			_, holds := e.When.Trap()
+			if holds {
+				seen[e.When.Event] = true
+			}
+			return holds
+		})
+		if !reflect.DeepEqual(rest, plain) {
+			t.Errorf("seed %d: %v became %v", seed, plain, rest)
+		}
+	}
+	if !seen[nemesis.OnDisk] {
+		t.Errorf("the events drawn were %v", seen)
 	}
 }

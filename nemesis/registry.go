@@ -46,7 +46,7 @@ func Define[F any, P interface {
 	def.Require(!slices.ContainsFunc(kinds, func(old Kind) bool { return old.settings == k.settings }), "needs a type of its own")
 	for i := range k.Chaos {
 		d := &k.Chaos[i]
-		d.Name, d.Chance, d.Weight, d.needs = cmp.Or(d.Name, ChaosKind(k.Name)), cmp.Or(d.Chance, 0.25), cmp.Or(d.Weight, 1), k.Needs
+		d.Name, d.Chance, d.Weight, d.needs = cmp.Or(d.Name, ChaosKind(k.Name)), cmp.Or(d.Chance, 0.25), cmp.Or(d.Weight, 1), k.Needs.at(d.At)
 		def.Require(d.Fault != nil, "has a Draw without a Fault function")
 		def.Require(d.Name.draw().Name == "", "has a Draw whose Name is taken")
 	}

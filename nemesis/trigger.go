@@ -90,13 +90,21 @@ func (t *Trigger) NeedsRoles() bool {
 
 // Needs returns what the entry's fault and its event need of the machine.
 func (e Entry) Needs() Needs {
-	needs := e.Kind().Needs
-	if e.When != nil {
-		needs.Disks = needs.Disks || e.When.Event == OnDisk
-		needs.Functions = needs.Functions || e.When.Event == OnFunction
+	if e.When == nil {
+		return e.Kind().Needs
 	}
-	return needs
+	return e.Kind().Needs.at(e.When.Event)
 }
+
+// at adds what it takes to wait for an event.
+func (n Needs) at(event TriggerEvent) Needs {
+	n.Disks, n.Functions = n.Disks || event == OnDisk, n.Functions || event == OnFunction
+	return n
+}
+
+// DrawsFunction reports whether the event is the call of a function that Rift is
+// to choose. t may be nil.
+func (t *Trigger) DrawsFunction() bool { return t != nil && t.Event == OnFunction && t.Match == "" }
 
 func (c Cluster) validateTrigger(t *Trigger) error {
 	switch {

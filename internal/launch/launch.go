@@ -33,6 +33,9 @@ func Prepare(v *scenario.Variant, runtime string, driver workloads.Driver) (job 
 	if job.Runtime, err = Runtime(runtime); err != nil {
 		return job, err
 	}
+	if job.Variant, err = job.Feasible(); err != nil {
+		return job, err
+	}
 	return job, job.Validate()
 }
 

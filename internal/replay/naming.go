@@ -49,13 +49,22 @@ func (c *namer) episode(hits []hit) []nemesis.Entry {
 	var mentions []mention
 	for _, h := range hits {
 		f := h.fault.Clone()
+		if h.held != "" {
+			f.When.Node, mentions = nil, append(mentions, mention{&f.When.Node, []string{h.held}, h.leader})
+			if slices.Concat(f.Selectors()...).Has("trigger") || f.Follow {
+				faults = append(faults, f)
+				continue
+			}
+		}
 		if nodes, _ := f.Target(); nodes != nil {
 			nodes.Node = nil
 			faults, mentions = append(faults, f), append(mentions, mention{&nodes.Node, h.nodes, h.leader})
 			continue
 		}
 		for _, cut := range cuts(h.links) {
+			when := f.When // All the cuts share it, and so the name of its node.
 			f = h.fault.Clone()
+			f.When = when
 			_, links := f.Target()
 			faults, mentions = append(faults, f), append(mentions, c.describe(cut, links, h.leader)...)
 		}

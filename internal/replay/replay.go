@@ -86,6 +86,7 @@ type hit struct {
 	fault      nemesis.Entry // timed for the replay, and not yet aimed
 	start, end time.Duration
 	leader     string
+	held       string // the node whose thread was held, if the replay must name it
 	nodes      []string
 	links      []trace.Link
 }
@@ -105,10 +106,14 @@ func (c *namer) hit(e trace.Event, ready time.Duration, leader string) hit {
 				}
 			}
 		}
+		pin(&when, e.Trigger)
 		f.When = &when
 	}
 	f.At, f.Every, f.Times = nemesis.Span{Duration: at}, nemesis.Span{}, 0
 	h := hit{fault: f, start: began, end: began + c.Length(f.For), leader: leader, nodes: e.Nodes, links: e.Links}
+	if c.leftToChance(c.Faults[e.Fault-1]) {
+		h.held = e.Trigger.Node
+	}
 	if _, inTurn := f.Fault.(nemesis.InTurn); inTurn && !f.Lasts(c.Cluster) && len(h.nodes) > 1 { // any other only carried the action out
 		h.nodes = h.nodes[:1]
 	}
@@ -121,6 +126,9 @@ func (c *namer) hit(e trace.Event, ready time.Duration, leader string) hit {
 // asWritten reports whether a fault is best repeated in its author's words:
 // it moves, it depends on the scenario's own names, or it leaves nothing to chance.
 func (c *namer) asWritten(f nemesis.Entry) bool {
+	if c.leftToChance(f) {
+		return false
+	}
 	// Zones and assertions may speak of n1, and then the faults have to as well.
 	pinned := len(c.Zones) > 0 || (len(c.Assert) > 0 && !c.BestEffort)
 	settled := !c.BestEffort

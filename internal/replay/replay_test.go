@@ -160,3 +160,23 @@ func TestARunThatCannotBeReplayed(t *testing.T) {
 		}
 	}
 }
+
+func TestAFailpointIsPinnedToWhatItMet(t *testing.T) {
+	for _, c := range []struct {
+		when string
+		met  trace.Trigger
+		want string
+	}{
+		{"event: disk, op: sync, count: 7", trace.Trigger{Node: "n2", File: "wal/00000000000000a1-0000000000000001.wal"}, `node: leader, op: sync, files: "*-*.wal"`},
+		{"event: disk, op: sync", trace.Trigger{Node: "n1", File: "pg_wal/000000010000000000000002"}, `node: follower, op: sync, files: "pg_wal/*"`},
+		{"event: disk, op: rename", trace.Trigger{Node: "n1", File: "snap/db"}, "op: rename, files: db"},
+	} {
+		e := start(1, 1200, c.met.Node)
+		e.Trigger = c.met
+		text := replayed(t, load(t, "best_effort: true\nfaults: [{at: 1s, for: 1s, when: {"+c.when+"}, kill: {node: trigger}}]"), e)
+		if flat := strings.Join(strings.Fields(text), " "); !strings.Contains(flat, c.want) || !strings.Contains(flat, "node: trigger") {
+			t.Errorf("want %s in\n%s", c.want, text)
+		}
+		load(t, text)
+	}
+}

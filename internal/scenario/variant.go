@@ -44,6 +44,7 @@ func (v *Variant) Seeded(seed uint64) (*Variant, error) {
 		calm := nemesis.TCPBackoff(7*v.Cluster.ElectionTimeout) + v.Cluster.Recovery
 		run.Faults = nemesis.Schedule(v.Cluster, v.chaosKinds(), calm, seed)
 		run.Chaos, run.BestEffort, run.drawnFrom = nil, true, v.chaosKinds()
+		v.sprinkle(&run)
 	}
 	return &run, run.Resolve()
 }
