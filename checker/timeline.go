@@ -156,20 +156,18 @@ func (t *Timeline) EntriesThatBit() []bool {
 	return bit
 }
 
+// AtEvent joins a kind of fault to the event at which it holds a thread, as in kill-at-disk.
+const AtEvent = "-at-"
+
 // KindsByEffect returns the kinds of fault in the plan that bit, and those that never did.
 func (t *Timeline) KindsByEffect() (bit, idle []string) {
-	struck := map[int]bool{}
-	for _, f := range t.Faults {
-		struck[f.Fault] = true
-	}
 	for i, did := range t.EntriesThatBit() {
 		kind := t.Plan[i].Label()
-		// A store need never call the function, or touch the file, that a fault waited for.
-		if _, holds := t.Plan[i].When.Trap(); holds && !struck[i+1] {
-			continue
-		}
 		if e := t.Plan[i].Fault.Excuse(t.Cluster); e.Wiped && !e.Removed {
 			kind = string(nemesis.Wipe)
+		}
+		if _, holds := t.Plan[i].When.Trap(); holds {
+			kind += AtEvent + string(t.Plan[i].When.Event)
 		}
 		if idle = append(idle, kind); did {
 			bit = append(bit, kind)

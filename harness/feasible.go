@@ -2,12 +2,16 @@ package harness
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
+	"strconv"
 	"sync"
 	"time"
 
 	"github.com/rift-harness/rift/internal/cluster"
 	"github.com/rift-harness/rift/internal/scenario"
+	"github.com/rift-harness/rift/internal/symbols"
 	"github.com/rift-harness/rift/nemesis"
 )
 
@@ -33,7 +37,46 @@ func (j Job) Feasible() (*scenario.Variant, error) {
 		spec.Disks = true
 		lacking.Disks = !servesDisks(j.Runtime, spec)
 	}
+	if spec := programs.spec(plain); optional.Functions {
+		spec.Functions = true
+		lacking.Functions = j.Runtime.Supports(spec) != nil || ownFunctions(plain, programs) < enoughFunctions
+	}
 	return v.Without(lacking)
+}
+
+// enoughFunctions is more than a launcher has, such as java, or a stripped program
+// that exports a few symbols by accident.
+const enoughFunctions = 100
+
+// functionCounts holds how many functions of its own each file has, by its path.
+var functionCounts sync.Map
+
+// ownFunctions counts the store's own functions. It returns -1 if only a running
+// node can tell.
+func ownFunctions(v *scenario.Variant, p programs) (total int) {
+	if _, known := storeFiles(v, p); !known {
+		return -1
+	}
+	binaries, _ := p.binaries(v)
+	for _, path := range binaries {
+		count, _ := functionCounts.LoadOrStore(path, sync.OnceValue(func() int {
+			functions, _ := symbols.ReadFile(path) // One that cannot be read has none to draw.
+			return len(slices.DeleteFunc(functions, func(f symbols.Function) bool { return !f.Own }))
+		}))
+		total += count.(func() int)()
+	}
+	return total
+}
+
+// checkDrawnFunctions refuses to draw a function from a store that has none.
+func checkDrawnFunctions(v *scenario.Variant, p programs) error {
+	for i, f := range v.Faults {
+		if f.When.DrawsFunction() && f.When.In == "" && ownFunctions(v, p) == 0 {
+			return v.ErrorAt(errors.New("the store's program shows no functions of its own to draw from: give `match` or `in`, or use disk events"),
+				map[bool]string{false: "faults", true: "chaos"}[v.BestEffort], strconv.Itoa(i), "when")
+		}
+	}
+	return nil
 }
 
 // diskTrials holds the answers of servesDisks, by the runtime and the image.

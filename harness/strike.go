@@ -97,7 +97,7 @@ func (o *occurrence) strike(ctx context.Context, aim nemesis.Aim) (s *strike, er
 		Time: d.log.now(), ID: d.log.newID(), Fault: o.Index + 1, Kind: o.Entry.Label(), Planned: o.planned, Group: o.recordedGroup(), Trigger: o.trigger,
 		Total: excuse.Out, Wipe: excuse.Wiped, Fails: excuse.MayExit,
 	}}
-	s.Strike, o.planned = nemesis.Strike{Aim: aim, Controller: s, Seed: o.Seed, Drawn: d.variant.BestEffort, End: o.in.end()}, 0
+	s.Strike, o.planned = nemesis.Strike{Aim: aim, Controller: s, Seed: o.Seed, Trigger: o.trigger, Drawn: d.variant.BestEffort, End: o.in.end()}, 0
 	if s.undo, err = o.Entry.Fault.Apply(ctx, &s.Strike); err == nil && s.undo == nil {
 		err = errors.New("it gave no way to undo it")
 	} else if err == nil && excuse.Out && slices.ContainsFunc(s.Nodes, func(name string) bool { return d.node(name).active() }) {

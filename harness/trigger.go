@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/rift-harness/rift/checker/trace"
 	"github.com/rift-harness/rift/internal/cluster"
@@ -29,8 +31,10 @@ func (o *occurrence) awaitTrigger(window context.Context) (came bool, err error)
 		return false, nil
 	}
 	nodes := o.triggerNodes(leader)
-	if trap, holds := t.Trap(); holds {
-		err = o.awaitTrap(ctx, trap, nodes)
+	if trap, holds := t.Trap(); t.DrawsFunction() {
+		err = o.awaitDrawnFunction(ctx, trap, nodes)
+	} else if holds {
+		err = o.awaitTrap(ctx, trap, nodes, o.Wait)
 	} else {
 		o.awaitNotice(ctx, nodes)
 	}
@@ -75,9 +79,25 @@ func (o *occurrence) awaitNotice(ctx context.Context, nodes []string) {
 	}
 }
 
-// awaitTrap arms the trap on each node. The first thread to meet it stays held,
-// and the other nodes are disarmed at once.
-func (o *occurrence) awaitTrap(ctx context.Context, trap nemesis.Trap, nodes []string) (err error) {
+// awaitDrawnFunction holds a thread in one of the store's own functions. Most of
+// them are not called at all, and if all were armed the busiest would always win.
+// So it arms a few, and twice as many each time that none of them is called.
+func (o *occurrence) awaitDrawnFunction(ctx context.Context, trap nemesis.Trap, nodes []string) (err error) {
+	const doublings = 10
+	for i := 0; i <= doublings && err == nil && o.letGo == nil && ctx.Err() == nil; i++ {
+		patience := min(o.Wait/(2*doublings), 100*time.Millisecond)
+		if i == doublings {
+			patience = o.Wait
+		}
+		trap.Sample = nemesis.Sample{Seed: o.Seed, Share: math.Ldexp(1, i-doublings)}
+		err = o.awaitTrap(ctx, trap, nodes, patience)
+	}
+	return err
+}
+
+// awaitTrap arms the trap on each node for some time. The first thread to meet it
+// stays held, and the other nodes are disarmed at once.
+func (o *occurrence) awaitTrap(ctx context.Context, trap nemesis.Trap, nodes []string, patience time.Duration) (err error) {
 	type meeting struct {
 		trace.Trigger
 		err error
@@ -115,6 +135,7 @@ func (o *occurrence) awaitTrap(ctx context.Context, trap nemesis.Trap, nodes []s
 			}
 			d.log.record(trace.Event{Time: d.log.now(), Type: trace.End, ID: id, Text: text})
 		})
+	case <-time.After(patience):
 	case <-ctx.Done():
 	}
 	return nil

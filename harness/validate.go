@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,7 +31,7 @@ func (j Job) validate() error {
 	if err := j.Runtime.Supports(programs.spec(v)); err != nil {
 		return v.ErrorAt(err, map[bool]string{false: "faults", true: "chaos"}[v.BestEffort])
 	}
-	if err := checkFunctions(v, programs); err != nil {
+	if err := cmp.Or(checkFunctions(v, programs), checkDrawnFunctions(v, programs)); err != nil {
 		return err
 	}
 	values, err := v.Rehearse(v.Params)

@@ -1,6 +1,7 @@
 package nemesis
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,14 +15,17 @@ import (
 // process runs on.
 type hold struct {
 	Nodes
-	Function string `json:"function"`        // a regular expression
-	In       string `json:"in,omitempty"`    // the program or library that has it; any, if empty
-	By       Span   `json:"by,omitzero"`     // until the fault ends, if zero
-	Count    int    `json:"count,omitempty"` // hold only the call of that number
+	Function string `json:"function,omitempty"` // a regular expression; if empty, the function that `when` met
+	In       string `json:"in,omitempty"`       // the program or library that has it; any, if empty
+	By       Span   `json:"by,omitzero"`        // until the fault ends, if zero
+	Count    int    `json:"count,omitempty"`    // hold only the call of that number
 }
 
 func init() {
-	Define[hold](Kind{Name: "hold", About: "Delays the threads that enter a function.", Needs: Needs{Functions: true}})
+	Define[hold](Kind{Name: "hold", About: "Delays the threads that enter a function.", Needs: Needs{Functions: true}, Chaos: []Draw{{
+		At: OnFunction, ImpliedBy: []ChaosKind{"kill", "pause"}, Chance: 0.2,
+		Fault: func(d *Dice) Fault { return &hold{Nodes: atTrigger(), By: d.Between(0.05, 1.5)} },
+	}}})
 }
 
 // A Hold is what one fault does to the threads that enter a matching function. It
@@ -36,9 +40,7 @@ type Hold struct {
 func (Hold) order() {}
 
 func (f *hold) Validate(Aim) error {
-	if f.Function == "" {
-		return errors.New("hold needs a `function`: a regular expression for its name, as `rift functions` lists them")
-	} else if f.Count < 0 {
+	if f.Count < 0 {
 		return errors.New("`count` starts at 1")
 	}
 	_, err := regexp.Compile(f.Function)
@@ -46,9 +48,10 @@ func (f *hold) Validate(Aim) error {
 }
 
 func (f *hold) Describe(a Aim) string {
-	how := "calls of " + f.Function
+	function := cmp.Or(f.Function, "one function")
+	how := "calls of " + function
 	if f.Count > 0 {
-		how = fmt.Sprintf("call %d of %s", f.Count, f.Function)
+		how = fmt.Sprintf("call %d of %s", f.Count, function)
 	}
 	if !f.By.IsZero() {
 		how += " by " + a.Cluster.Length(f.By).String()
@@ -57,11 +60,23 @@ func (f *hold) Describe(a Aim) string {
 }
 
 func (f *hold) Apply(_ context.Context, s *Strike) (Undo, error) {
-	return s.EachNode(func(n Node) (Undo, error) { return n.Do(Hold{f.Function, f.In, s.Cluster.Length(f.By), f.Count}) })
+	function := cmp.Or(f.Function, Exactly(s.Trigger.Function))
+	return s.EachNode(func(n Node) (Undo, error) { return n.Do(Hold{function, f.In, s.Cluster.Length(f.By), f.Count}) })
 }
 
 func (*hold) Bit(e trace.Evidence) bool { return e.Met() }
 func (*hold) Excuse(Cluster) Excuse     { return HeldThread() }
+
+// validateTrigger is the part of Validate that depends on the entry's `when`.
+func (f *hold) validateTrigger(t *Trigger) error {
+	if f.Function == "" && (t == nil || t.Event != OnFunction) {
+		return errors.New("hold needs a `function`: a regular expression for its name, as `rift functions` lists them")
+	}
+	return nil
+}
+
+// Exactly returns the pattern that matches one function and no other.
+func Exactly(function string) string { return "^" + regexp.QuoteMeta(function) + "$" }
 
 // A FunctionPattern is one that an entry states.
 type FunctionPattern struct {
@@ -71,10 +86,10 @@ type FunctionPattern struct {
 
 // FunctionPatterns returns those of the entry's event and of its fault.
 func (e Entry) FunctionPatterns() (all []FunctionPattern) {
-	if e.When != nil && e.When.Event == OnFunction {
+	if e.When != nil && e.When.Event == OnFunction && !e.When.DrawsFunction() {
 		all = append(all, FunctionPattern{e.When.Match, e.When.In, []string{"when", "match"}})
 	}
-	if f, ok := e.Fault.(*hold); ok {
+	if f, ok := e.Fault.(*hold); ok && f.Function != "" {
 		all = append(all, FunctionPattern{f.Function, f.In, []string{"hold", "function"}})
 	}
 	return all

@@ -16,9 +16,12 @@ func init() {
 	Define[kill](Kind{Name: "kill", About: "Ends nodes with SIGKILL, and may wipe their disks.", Chaos: []Draw{
 		{Ordinary: 7, Chance: 0.7, Weight: 4, Fault: func(d *Dice) Fault { return &kill{halt: halt{Nodes: d.Nodes()}} }},
 		{Name: Wipe, Fault: func(d *Dice) Fault { return &kill{halt: halt{d.Node(), true}} }},
-		{Name: "kill-at-disk", At: OnDisk, ImpliedBy: []ChaosKind{"kill"}, Chance: 0.2, Weight: 2, Fault: func(*Dice) Fault { return &kill{halt: halt{Nodes: atTrigger()}} }},
+		{Name: "kill-at-function", At: OnFunction, ImpliedBy: []ChaosKind{"kill"}, Chance: 0.4, Weight: 4, Fault: killHeld},
+		{Name: "kill-at-disk", At: OnDisk, ImpliedBy: []ChaosKind{"kill"}, Chance: 0.2, Weight: 2, Fault: killHeld},
 	}})
 }
+
+func killHeld(*Dice) Fault { return &kill{halt: halt{Nodes: atTrigger()}} }
 
 func (f *kill) Validate(a Aim) error    { return f.validate(a, f.Wipe) }
 func (f *kill) Describe(a Aim) string   { return f.text(a, f.action("kill")) }

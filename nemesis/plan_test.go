@@ -149,7 +149,7 @@ func TestFailpointsAreAddedToAPlanThatStaysAsItWas(t *testing.T) {
 			t.Errorf("seed %d: %v became %v", seed, plain, rest)
 		}
 	}
-	if !seen[nemesis.OnDisk] {
+	if !seen[nemesis.OnDisk] || !seen[nemesis.OnFunction] {
 		t.Errorf("the events drawn were %v", seen)
 	}
 }

@@ -15,9 +15,10 @@ import (
 type Strike struct {
 	Aim
 	Controller
-	Seed  uint64
-	Drawn bool      // chaos drew the fault, so it may be skipped
-	End   time.Time // when the scenario's duration is up
+	Seed    uint64
+	Trigger trace.Trigger // the event that it waited for, if any
+	Drawn   bool          // chaos drew the fault, so it may be skipped
+	End     time.Time     // when the scenario's duration is up
 }
 
 // ErrGaveUp from Apply or Undo ends a strike with no further record. A start

@@ -64,6 +64,7 @@ func (FileOp) Choices() []string { return []string{"write", "sync", "rename", "r
 type Trap struct {
 	Function string `json:",omitempty"` // a regular expression; empty for a disk event
 	In       string `json:",omitempty"`
+	Sample   Sample `json:",omitzero"` // if set, it stands for Function, which must still not be empty
 	Op       FileOp `json:",omitempty"`
 	Files    string `json:",omitempty"`
 	Done     bool   `json:",omitempty"`
@@ -79,7 +80,11 @@ func (t *Trigger) Trap() (_ Trap, holds bool) {
 	if t == nil || (t.Event != OnFunction && t.Event != OnDisk) {
 		return Trap{}, false
 	}
-	return Trap{Function: t.Match, In: t.In, Op: t.Op, Files: t.Files, Done: t.Done, Count: max(t.Count, 1)}, true
+	match := t.Match
+	if t.DrawsFunction() {
+		match = "."
+	}
+	return Trap{Function: match, In: t.In, Op: t.Op, Files: t.Files, Done: t.Done, Count: max(t.Count, 1)}, true
 }
 
 // NeedsRoles reports whether only a system that shows its nodes' roles has the
@@ -112,8 +117,10 @@ func (c Cluster) validateTrigger(t *Trigger) error {
 		return nil
 	case t.Event == "":
 		return fmt.Errorf("a trigger needs an event: %s", strings.Join(t.Event.Choices(), ", "))
-	case (t.Event == OnLog || t.Event == OnFunction) != (t.Match != ""):
-		return errors.New("`match` goes with `event: log` and `event: function`, and both need it")
+	case t.Event != OnFunction && (t.Event == OnLog) != (t.Match != ""):
+		return errors.New("`event: log` needs a `match`, which goes only with that and `event: function`")
+	case t.DrawsFunction() && t.Count > 1:
+		return errors.New("`count` needs a `match`: without one, Rift draws a function and takes its next call")
 	case t.Event == OnDisk && t.Op == "":
 		return fmt.Errorf("a disk event needs an `op`: %s", strings.Join(t.Op.Choices(), ", "))
 	case t.Event != OnDisk && (t.Op != "" || t.Files != "" || t.Done):

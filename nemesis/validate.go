@@ -40,6 +40,11 @@ func (c Cluster) validateTiming(f Entry) (field string, err error) {
 }
 
 func (c Cluster) validateFault(f Entry) (err error) {
+	if own, ok := f.Fault.(interface{ validateTrigger(*Trigger) error }); ok {
+		if err := own.validateTrigger(f.When); err != nil {
+			return err
+		}
+	}
 	if nodes, links := f.Target(); links != nil {
 		if err := c.validateLinks(*links); err != nil {
 			return err

@@ -1,7 +1,8 @@
 // Package campaign runs a matrix of scenarios over fresh seeds for as long as
 // a budget lasts, and groups what fails by cause. It starts no cluster itself,
 // and opens a campaign's directory on any OS. Of Rift it imports internal/rundir,
-// internal/scenario, internal/system, internal/report, nemesis, checker's packages, internal/plain,
+// internal/scenario, internal/system, internal/report, internal/coverage,
+// nemesis, checker's packages, internal/plain,
 // internal/redact and internal/yamlfile.
 //
 // A directory is a manifest, a journal with a line for each finished run, and

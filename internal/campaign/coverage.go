@@ -21,6 +21,8 @@ type Coverage struct {
 	// Bit and Idle are the kinds that chaos drew: those that had an effect, and the rest.
 	Bit  []string `json:"bit,omitempty"`
 	Idle []string `json:"idle,omitempty"`
+
+	Functions *Functions `json:"functions,omitempty"` // nil, unless the run recorded them
 }
 
 // A view is the cluster at one moment of a recorded run.

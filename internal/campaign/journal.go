@@ -121,6 +121,11 @@ func (c *Campaign) summarize(s Slot) (_ Entry, conclusive bool, _ error) {
 	r.Counterexample = nil
 	_, finished := trace.Find(saved.Events, trace.Finished)
 	e := Entry{Index: s.Index, Cell: s.Cell, Cause: CauseOf(r), Result: r, Coverage: cover(saved.Timeline()), Stalled: trace.StalledShare(saved.Events)}
+	functions, err := rundir.ReadFunctions(dir)
+	if err != nil {
+		return Entry{}, false, err
+	}
+	e.Coverage.Functions = coverFunctions(saved.Timeline(), functions)
 	return e, finished || r.Status == rundir.Violated, nil
 }
 

@@ -78,6 +78,9 @@ func (s Summary) Text(w io.Writer) error {
 			lines = append(lines, fmt.Sprintf("  %s: %d of %d runs proved nothing", cell.Name, cell.Inconclusive, cell.Runs))
 		}
 	}
+	for _, reach := range s.Functions {
+		lines = append(lines, "  "+reach.String())
+	}
 	for _, gap := range s.Gaps {
 		lines = append(lines, "  "+gap)
 	}
@@ -178,7 +181,7 @@ func (s Summary) page(w io.Writer) error {
 		maps.Copy(roles, hit)
 	}
 	t, err := template.New("").Funcs(template.FuncMap{
-		"text": plain.Text, "outcome": outcomeOf, "title": Group.title,
+		"text": plain.Text, "outcome": outcomeOf, "title": Group.title, "count": countFunctions,
 		"roles":   func() []string { return slices.Sorted(maps.Keys(roles)) },
 		"hasPage": func(dir string) bool { return exists(filepath.Join(s.Dir, dir, rundir.ReportFile)) },
 	}).Parse(pageText)

@@ -187,6 +187,7 @@ func (s *session) salvage() error {
 // record puts a run in the journal, and only then lets go of any directory.
 func (s *session) record(e Entry) error {
 	e.Spent = time.Since(s.began)
+	s.c.dropKnownNames(e)
 	line, err := e.line()
 	var size int64
 	if err == nil {

@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
+	"github.com/rift-harness/rift/checker"
 	"github.com/rift-harness/rift/internal/rundir"
 )
 
@@ -24,6 +26,8 @@ type Summary struct {
 	// Hits counts faults by kind and by role, and States the runs that reached each.
 	Hits   map[string]map[string]int `json:"hits"`
 	States map[string]int            `json:"states"`
+	// Functions has an item for each subject whose runs recorded coverage.
+	Functions []Reach `json:"functions,omitempty"`
 }
 
 // A Tally counts runs. Each is in Runs, and in one of the others.
@@ -83,7 +87,7 @@ type Sightings struct {
 func (c *Campaign) Summary() Summary {
 	s := Summary{
 		Format: Format, Name: c.Name, Seed: c.Seed, Dir: c.Dir, Groups: []Group{},
-		Cells: make([]CellSummary, len(c.Cells)), Hits: map[string]map[string]int{}, States: map[string]int{},
+		Cells: make([]CellSummary, len(c.Cells)), Hits: map[string]map[string]int{}, States: map[string]int{}, Functions: c.reach(),
 	}
 	for _, e := range c.Entries {
 		e = c.withoutKnown(e)
@@ -144,7 +148,8 @@ func (c *Campaign) idleKinds() (gaps []string) {
 		}
 	}
 	for t, did := range bit {
-		if !did {
+		// Chaos adds failpoints unasked, and a store need never meet them.
+		if !did && !strings.Contains(t.kind, checker.AtEvent) {
 			gaps = append(gaps, fmt.Sprintf("%s was drawn against %s, and never bit", t.kind, t.subject))
 		}
 	}

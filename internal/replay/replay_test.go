@@ -169,6 +169,7 @@ func TestAFailpointIsPinnedToWhatItMet(t *testing.T) {
 	}{
 		{"event: disk, op: sync, count: 7", trace.Trigger{Node: "n2", File: "wal/00000000000000a1-0000000000000001.wal"}, `node: leader, op: sync, files: "*-*.wal"`},
 		{"event: disk, op: sync", trace.Trigger{Node: "n1", File: "pg_wal/000000010000000000000002"}, `node: follower, op: sync, files: "pg_wal/*"`},
+		{"event: function", trace.Trigger{Node: "n1", Function: "main.(*log).save"}, `^main\\.\\(\\*log\\)\\.save$`},
 		{"event: disk, op: rename", trace.Trigger{Node: "n1", File: "snap/db"}, "op: rename, files: db"},
 	} {
 		e := start(1, 1200, c.met.Node)

@@ -27,7 +27,7 @@ var (
 func pin(when *nemesis.Trigger, met trace.Trigger) {
 	switch {
 	case when.DrawsFunction() && met.Function != "":
-		when.Match = "^" + regexp.QuoteMeta(met.Function) + "$"
+		when.Match = nemesis.Exactly(met.Function)
 	case when.Event == nemesis.OnDisk && when.Files == "" && met.File != "":
 		// The count was of all files, and the next run will number its own differently.
 		when.Files, when.Count = serial.ReplaceAllString(globSyntax.ReplaceAllString(path.Base(met.File), `\$0`), "*"), 0

@@ -70,6 +70,7 @@ type runPage struct {
 	Anomalies     []anomaly
 	Errors        []clientError
 	Logs          logs
+	Reach         *reach
 }
 
 type checkRow struct {
@@ -100,6 +101,9 @@ func Write(run *rundir.Run, r *rundir.Result) error {
 	}
 	slices.SortStableFunc(p.Troubles, func(a, b checkRow) int { return strings.Compare(string(a.Verdict), string(b.Verdict)) })
 	var err error
+	if p.Reach, err = newReach(run); err != nil {
+		return err
+	}
 	if p.Conflict, err = newConflict(run, r); err != nil {
 		return err
 	}

@@ -1,7 +1,7 @@
 // Package report presents runs to people and to other programs: on a terminal,
 // as pages, as JUnit XML and as Markdown. It works from results and run
 // directories alone. Of Rift it imports internal/rundir, checker's packages,
-// internal/plain and internal/redact.
+// internal/coverage, internal/plain and internal/redact.
 package report
 
 import (

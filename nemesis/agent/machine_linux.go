@@ -22,7 +22,7 @@ const FUSEDevice = diskfault.Device
 func Supports(spec cluster.Spec, access uint32, remedy string) error {
 	if spec.Disks {
 		if err := unix.Access(diskfault.Device, access); err != nil {
-			return fmt.Errorf("power-loss and disk-stall need %s (%w): %s", diskfault.Device, err, remedy)
+			return fmt.Errorf("power-loss, disk-stall and disk events need %s (%w): %s", diskfault.Device, err, remedy)
 		}
 	}
 	if spec.Functions {

@@ -73,6 +73,7 @@ type Set struct {
 type watch struct {
 	nemesis.Hold
 	pattern *regexp.Regexp
+	sample  nemesis.Sample    // in place of the pattern, if it is set
 	met     func(name string) // nil for a hold
 	names   map[*site]string
 
@@ -80,6 +81,19 @@ type watch struct {
 	held    int64
 	first   string        // the function in which it first held a thread
 	removed chan struct{} // closed when it is
+}
+
+func (w *watch) find(f *file) ([]match, error) {
+	if w.sample.Share == 0 {
+		return f.matching(w.pattern)
+	}
+	var drawn []symbols.Function
+	for _, function := range f.functions {
+		if (function.Own || w.In != "") && w.sample.Has(function.Name) {
+			drawn = append(drawn, function)
+		}
+	}
+	return f.place(drawn)
 }
 
 // spent reports whether the watch has had the one call that it waited for.
@@ -105,7 +119,7 @@ func (s *Set) Err() error {
 // Arm holds the thread that makes the trap's call until Disarm, and tells met,
 // which must not block.
 func (s *Set) Arm(id int, t nemesis.Trap, met func(name string)) error {
-	return s.add(id, &watch{Hold: nemesis.Hold{Function: t.Function, In: t.In, Count: t.Count}, met: met})
+	return s.add(id, &watch{Hold: nemesis.Hold{Function: t.Function, In: t.In, Count: t.Count}, sample: t.Sample, met: met})
 }
 
 // Disarm removes a trap, and lets its thread go on.
@@ -163,7 +177,7 @@ func (s *Set) attach(w *watch, f *file) error {
 	if !f.isCalled(w.In) {
 		return nil
 	}
-	matches, err := f.matching(w.pattern)
+	matches, err := w.find(f)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, m := range matches {

@@ -1,0 +1,15 @@
+about: >-
+  A lone member is killed while it is about to save entries to its log. etcd 3.5.2
+  has acknowledged them already, and fails this. It was fixed in 3.5.5.
+source: https://github.com/etcd-io/etcd/issues/14370
+system: etcd
+nodes: 1
+workload: {name: set, clients: 8, rate: 400}
+duration: 3s
+faults:
+  - at: 300ms
+    for: 50ms
+    every: 900ms
+    when: {event: function, match: 'wal\.\(\*WAL\)\.saveEntry$', count: 10, after: 30ms}
+    kill: {node: trigger}
+assert: {faults: {min: 1}}
