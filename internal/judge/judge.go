@@ -49,7 +49,7 @@ func Run(ctx context.Context, saved *rundir.Run, options consistency.Options) (*
 		if err != nil {
 			return nil, fmt.Errorf("check the run in %s: %s: %w", saved.Dir, name, err)
 		}
-		r.Checks[name], r.Counterexample = result, cmp.Or(r.Counterexample, result.Counterexample)
+		r.Checks[name], r.Counterexample = nameFailpoint(saved.Timeline(), result), cmp.Or(r.Counterexample, result.Counterexample)
 	}
 	for _, name := range saved.Checks {
 		if name.Kind().Name == "" {
