@@ -58,7 +58,7 @@ func ownFunctions(v *scenario.Variant, p programs) (total int) {
 		return -1
 	}
 	binaries, _ := p.binaries(v)
-	for _, path := range binaries {
+	for _, path := range slices.Compact(slices.Sorted(slices.Values(binaries))) {
 		count, _ := functionCounts.LoadOrStore(path, sync.OnceValue(func() int {
 			functions, _ := symbols.ReadFile(path) // One that cannot be read has none to draw.
 			return len(slices.DeleteFunc(functions, func(f symbols.Function) bool { return !f.Own }))
@@ -79,13 +79,14 @@ func checkDrawnFunctions(v *scenario.Variant, p programs) error {
 	return nil
 }
 
-// diskTrials holds the answers of servesDisks, by the runtime and the image.
+// diskTrials holds the answers of servesDisks, by the runtime and a node's programs,
+// which may decide what runtime that turns out to be.
 var diskTrials sync.Map
 
 // servesDisks makes a cluster to find out, since a machine may have the FUSE
 // device and still forbid the mount.
 func servesDisks(runtime cluster.Runtime, spec cluster.Spec) bool {
-	trial, _ := diskTrials.LoadOrStore(fmt.Sprintf("%T %s", runtime, spec.Programs[0].Image), sync.OnceValue(func() bool {
+	trial, _ := diskTrials.LoadOrStore(fmt.Sprintf("%T %v", runtime, spec.Hosts[spec.Nodes[0]].Programs), sync.OnceValue(func() bool {
 		if runtime.Supports(spec) != nil {
 			return false
 		}
