@@ -127,7 +127,7 @@ func (f *admin) Apply(ctx context.Context, s *Strike) (Undo, error) {
 	err := retry.Until(trying, actionPause, func() error {
 		err := carrier.Administer(ctx, f.action(), target)
 		if errors.Is(err, ErrInterrupted) {
-			impact.Text = "was killed in the middle of it"
+			impact.Text = "was killed before it answered"
 			return nil
 		}
 		return err
