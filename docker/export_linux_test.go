@@ -1,10 +1,13 @@
 package docker
 
-import "io"
+import (
+	"io"
+	"runtime"
+)
 
 // ArchiveSelf writes a file system that holds only this binary and its libraries.
 func ArchiveSelf(w io.Writer) error {
-	self, err := inspectSelf()
+	self, err := agentFor(runtime.GOARCH)
 	if err != nil {
 		return err
 	}

@@ -12,7 +12,6 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -73,7 +72,7 @@ func newWorkerCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			// Ctrl-C comes from the terminal and again from the campaign, and the
 			// second must not cut the cleaning short.
-			signal.Notify(make(chan os.Signal, 1), os.Interrupt, syscall.SIGTERM)
+			signal.Notify(make(chan os.Signal, 1), interrupts()...)
 			go func() {
 				// The campaign was killed. Its successor may want this directory at once.
 				_, _ = io.Copy(io.Discard, os.Stdin)

@@ -80,10 +80,22 @@ func showHelp(cmd *cobra.Command, _ []string) error { return cmd.Help() }
 
 func main() { os.Exit(execute()) }
 
+// interrupts are the signals that end a run in order. Under nohup a hangup is none.
+func interrupts() []os.Signal {
+	if signal.Ignored(syscall.SIGHUP) {
+		return []os.Signal{os.Interrupt, syscall.SIGTERM}
+	}
+	return []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP}
+}
+
 func execute() int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := signal.NotifyContext(context.Background(), interrupts()...)
 	defer stop()
-	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the program at once
+	// A second Ctrl-C ends the program at once. A terminal that closes may hang up twice.
+	context.AfterFunc(ctx, func() {
+		signal.Ignore(syscall.SIGHUP, syscall.SIGPIPE)
+		stop()
+	})
 
 	err := newRoot().ExecuteContext(ctx)
 	var status exitStatus

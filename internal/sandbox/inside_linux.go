@@ -81,7 +81,7 @@ func runInit(dir string, onDisk bool, hosts string, nodes []string) error {
 	if err := bindReadOnly(filepath.Join(dir, hostsFile), "/etc/hosts"); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	conn, err := unixConn(firstSocket)
+	conn, err := agent.UnixConn(firstSocket)
 	if err == nil {
 		agent.ServeAgent(conn)
 	}
@@ -124,7 +124,7 @@ func runNode(text string) error {
 	if err := unix.Sethostname([]byte(l.Name)); err != nil {
 		return err
 	}
-	conn, err := unixConn(firstSocket)
+	conn, err := agent.UnixConn(firstSocket)
 	if err != nil {
 		return err
 	}

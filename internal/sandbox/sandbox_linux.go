@@ -1,7 +1,3 @@
-// Package sandbox is the runtime that needs no daemon, no root and no other
-// program. Each node gets its own network, mount, PID, IPC and UTS namespaces,
-// inside one user namespace, and sees this machine's files as its user does.
-// Of Rift it imports internal/cluster and nemesis/agent.
 package sandbox
 
 import (
@@ -27,18 +23,9 @@ import (
 	"github.com/rift-harness/rift/nemesis/agent"
 )
 
-// Name is the runtime's name.
-const Name = "sandbox"
-
-// ErrForbidden says that this machine does not let its user make a sandbox.
-var ErrForbidden = errors.New("this machine forbids user namespaces, or gives them no rights")
-
 const howToAllow = "To allow them: on Ubuntu 24.04 and later, `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`; " +
 	"elsewhere, `sudo sysctl user.max_user_namespaces=15000 kernel.unprivileged_userns_clone=1`; " +
 	"in a container, set --security-opt seccomp, apparmor and systempaths to unconfined."
-
-// Runtime makes sandboxes.
-type Runtime struct{}
 
 // Supports implements [cluster.Runtime].
 func (Runtime) Supports(spec cluster.Spec) error {
@@ -105,7 +92,7 @@ func (b *box) start(spec cluster.Spec) error {
 		theirs := os.NewFile(uintptr(pair[1]), "socket")
 		defer theirs.Close()
 		cmd.ExtraFiles = append(cmd.ExtraFiles, theirs)
-		ours, err := unixConn(pair[0])
+		ours, err := agent.UnixConn(pair[0])
 		if err != nil {
 			return err
 		}
@@ -169,15 +156,4 @@ func reexec(role string, args ...string) *exec.Cmd {
 	cmd.Args[0] = "rift-" + role
 	cmd.Env = []string{agent.RoleVariable + "=" + role, "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"}
 	return cmd
-}
-
-// unixConn takes over a descriptor of a Unix socket.
-func unixConn(fd int) (*net.UnixConn, error) {
-	file := os.NewFile(uintptr(fd), "socket")
-	defer file.Close()
-	conn, err := net.FileConn(file)
-	if err != nil {
-		return nil, err
-	}
-	return conn.(*net.UnixConn), nil
 }

@@ -18,13 +18,14 @@ func ServeAgent(conn *net.UnixConn) {
 		var reading netfault.Reading
 		switch order.Op {
 		case opAttach:
-			for i := range order.Hosts {
-				order.Hosts[i].Namespace = order.files[i]
+			var hosts []netfault.Host
+			for i, h := range order.Hosts {
+				hosts = append(hosts, netfault.Host{Name: h.Name, Address: h.Address, Namespace: order.files[i]})
 			}
-			if err = buildNetwork(order.Hosts); err != nil {
+			if err = buildNetwork(hosts); err != nil {
 				return answer, fmt.Errorf("build the network (the kernel needs bridge and veth): %w", err)
 			}
-			network, err = netfault.Open(order.Hosts)
+			network, err = netfault.Open(hosts)
 		case opGuestStart, opGuestWait, opGuestSignal, opGuestPackets:
 			return guests.handle(order)
 		case opChange:

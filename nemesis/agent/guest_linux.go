@@ -1,10 +1,8 @@
 package agent
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"sync"
@@ -18,39 +16,6 @@ import (
 
 // This file runs a command of the user's on the clients' host. The agent starts it,
 // because the controller cannot enter that host's network.
-
-const (
-	opGuestStart   op = "start the command on"
-	opGuestWait    op = "wait for the command on"
-	opGuestSignal  op = "signal the command on"
-	opGuestPackets op = "count the command's packets on"
-)
-
-func (c *remote) StartGuest(g cluster.Guest) (io.ReadCloser, func() (string, error), error) {
-	output, input, err := os.Pipe()
-	if err != nil {
-		return nil, nil, err
-	}
-	defer input.Close()
-	if _, err := c.Agent.ask(message{Op: opGuestStart, Guest: g, files: []int{int(input.Fd())}}); err != nil {
-		output.Close()
-		return nil, nil, err
-	}
-	return output, func() (string, error) {
-		answer, err := c.Agent.call(context.Background(), message{Op: opGuestWait})
-		return answer.Exit, err
-	}, nil
-}
-
-func (c *remote) SignalGuest(s cluster.Signal) error {
-	_, err := c.Agent.ask(message{Op: opGuestSignal, Signal: s})
-	return err
-}
-
-func (c *remote) GuestPackets() (int, error) {
-	answer, err := c.Agent.ask(message{Op: opGuestPackets})
-	return int(answer.Impact.Met), err
-}
 
 // guests is the agent's side.
 type guests struct {

@@ -37,15 +37,6 @@ type programHold struct {
 	met int64 // 1 once it has found its program running
 }
 
-func (c *remote) holdProgram(node string, id int, hold nemesis.HoldProgram) (ending, error) {
-	return c.tellKeepers(node, message{Op: opHoldProgram, Fault: id, Program: hold}, opReleaseProgram, func(met int64) string {
-		if met == 0 {
-			return "was not running " + hold.Name
-		}
-		return "was running " + hold.Name
-	})
-}
-
 // maxLabelledLine is where a line is broken, so that one without an end cannot
 // fill the keeper's memory.
 const maxLabelledLine = 4 << 20

@@ -4,7 +4,6 @@ import (
 	"archive/tar"
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -12,29 +11,6 @@ import (
 	"path/filepath"
 	"strings"
 )
-
-// seed gives a node's empty data directories what Docker would put in new
-// volumes. Docker cannot do that itself: a tmpfs forgets it before the container
-// starts, a served disk hides it, and a wipe needs it again.
-func (c *remote) seed(name string) error {
-	node := c.Nodes[name]
-	if node.Seed == nil || node.seeded.Swap(true) {
-		return nil
-	}
-	archives, err := node.Seed()
-	for dir, archive := range archives {
-		if err == nil {
-			_, err = c.unstalled(name, message{Op: opSeed, Path: dir, Archive: archive})
-		}
-	}
-	if err == nil && c.Spec.Disks {
-		_, err = c.Agent.ask(message{Op: opFlush, Name: name})
-	}
-	if err != nil {
-		return fmt.Errorf("fill the volumes of %s: %w", name, err)
-	}
-	return nil
-}
 
 // unpack fills a directory from a tar archive of one, with owners and modes, and
 // tells of each file.

@@ -1,32 +1,19 @@
 package agent
 
 import (
-	"cmp"
 	"errors"
 	"os/exec"
 	"regexp"
-	"time"
 
 	"golang.org/x/sys/unix"
 
-	"github.com/rift-harness/rift/checker/trace"
-	"github.com/rift-harness/rift/internal/cluster"
 	"github.com/rift-harness/rift/internal/procfs"
-	"github.com/rift-harness/rift/nemesis"
 	"github.com/rift-harness/rift/nemesis/internal/breakpoint"
 	"github.com/rift-harness/rift/nemesis/internal/tracer"
 )
 
-// This file is both ends of the orders on a store's functions, and the tracer
+// This file is a keeper's side of the orders on a store's functions, and the tracer
 // that they share with its clocks.
-
-const (
-	opTrace    op = "trace" // has a keeper trace the functions of what it starts; with On, for coverage too
-	opHold     op = "hold"
-	opRelease  op = "release"
-	opMissing  op = "match"
-	opCoverage op = "coverage"
-)
 
 // tracing is a keeper's. Both parts are nil until a run needs them, so that other
 // runs pay nothing. The keeper's lock guards them.
@@ -104,56 +91,4 @@ func (k *keeper) handleFunctions(order message) (answer message, err error) {
 		return k.traps.handle(order, set)
 	}
 	return answer, err
-}
-
-// trace has a node's keepers trace the store's functions, if the cluster needs that.
-func (c *remote) trace(node *Node) (err error) {
-	if c.Spec.Functions {
-		for _, keeper := range node.keepers() {
-			_, failure := keeper.ask(message{Op: opTrace, On: c.Spec.Coverage, Name: c.Spec.CoverageMatch})
-			err = cmp.Or(err, failure)
-		}
-	}
-	return err
-}
-
-// hold tells all of the node's keepers, since it may be restarted under another.
-func (c *remote) hold(node string, id int, h nemesis.Hold) (ending, error) {
-	tell := func(o op) (impact trace.Impact, err error) {
-		first := ""
-		for _, keeper := range c.Nodes[node].keepers() {
-			answer, failure := keeper.ask(message{Op: o, Fault: id, Hold: h})
-			impact.Met, first, err = impact.Met+answer.Impact.Met, cmp.Or(first, answer.Name), errors.Join(err, failure)
-		}
-		if impact.Text = "had " + trace.Count(impact.Met, "call") + " held"; impact.Met == 1 {
-			impact.Text += ", in " + trace.ShortFunction(first)
-		} else if impact.Met > 1 {
-			impact.Text += ", the first in " + trace.ShortFunction(first)
-		}
-		return impact, err
-	}
-	_, err := tell(opHold)
-	return func() (trace.Impact, error) { return tell(opRelease) }, err
-}
-
-func (c *remote) Missing(node string, p nemesis.FunctionPattern) (string, error) {
-	where := cmp.Or(p.In, "the programs on "+node)
-	answer, err := c.keeper(node).ask(message{Op: opMissing, Name: where, Hold: nemesis.Hold{Function: p.Match, In: p.In}})
-	return answer.Name, err
-}
-
-func (c *remote) Coverage(node string) (all []cluster.Function, _ error) {
-	began := time.Now()
-	for _, keeper := range c.Nodes[node].keepers() {
-		late := time.Since(began)
-		answer, err := keeper.ask(message{Op: opCoverage})
-		if err != nil {
-			return nil, err
-		}
-		for _, f := range answer.Functions {
-			f.Ago -= late
-			all = append(all, f)
-		}
-	}
-	return all, nil
 }

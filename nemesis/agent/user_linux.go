@@ -17,16 +17,6 @@ import (
 	"github.com/rift-harness/rift/internal/cluster"
 )
 
-// Settings hold for all of a keeper's programs.
-type Settings struct {
-	User       string   `json:",omitempty"`
-	Groups     []string `json:",omitempty"` // beside the user's own
-	StopSignal string   `json:",omitempty"` // a name, with or without SIG, or a number
-	// AsDocker leaves the home, the working directory and the owner of the data
-	// directories as Docker would have them.
-	AsDocker bool `json:",omitempty"`
-}
-
 // An account is the user that a keeper starts programs as. At first it is
 // the keeper's own, root.
 type account struct {
@@ -37,18 +27,6 @@ type account struct {
 	// There a program gets a user namespace of its own, which shows that uid as
 	// another. It still owns the data directory, and has no capabilities.
 	nested bool
-}
-
-// configure gives every keeper the settings that hold for all of its programs.
-func (c *remote) configure() error {
-	for _, name := range c.Spec.Nodes {
-		for _, slot := range c.Nodes[name].Slots {
-			if _, err := slot.Keeper.ask(message{Op: opConfigure, Settings: slot.Settings}); err != nil {
-				return &cluster.UserError{Node: name, Err: err}
-			}
-		}
-	}
-	return nil
 }
 
 func (k *keeper) configure(s Settings) (err error) {
@@ -73,9 +51,6 @@ func (k *keeper) configure(s Settings) (err error) {
 	}
 	return nil
 }
-
-// HomeVariable is set for a keeper whose programs are to keep its HOME.
-const HomeVariable = "RIFT_KEEP_HOME"
 
 // lookUp follows Docker's rules: a user without an account is in group 0, and
 // one that is given no group is in all those that list it.

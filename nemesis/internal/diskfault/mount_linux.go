@@ -11,9 +11,6 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Device is the kernel's end of FUSE.
-const Device = "/dev/fuse"
-
 // Mount mounts the disk in a mount namespace, and takes over its descriptor.
 // The disk leaves the namespace that it was in.
 func (d *Disk) Mount(namespace int) error {

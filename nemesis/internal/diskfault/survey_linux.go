@@ -12,8 +12,6 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
-
-	"github.com/rift-harness/rift/checker/trace"
 )
 
 // A fault on a disk proves nothing if the store's data is somewhere else. No
@@ -21,28 +19,6 @@ import (
 // the data directory against those that the store wrote outside it. Neither side
 // decides alone: one store logs inside and keeps its data outside, and the next
 // does the opposite.
-
-// A Survey says where a store keeps its data.
-type Survey struct {
-	Files     int    // in the data directory, that may hold data
-	Elsewhere string // a file outside it that is likelier to hold data than any of them
-	Empty     string // what the directory holds, if it has never been seen to hold more than pid files and the like
-	Blind     string // why the store's writes could not be watched
-}
-
-// Missed returns the impact of a fault on the data directory, if the data is
-// not there.
-func (s Survey) Missed() (impact trace.Impact, missed bool) {
-	switch {
-	case s.Elsewhere != "":
-		impact.Elsewhere, impact.Text = s.Elsewhere, "kept its data outside the data directory, in "+s.Elsewhere
-	case s.Blind != "":
-		impact.Text = "may keep its data anywhere, since Rift could not " + s.Blind
-	case s.Empty != "":
-		impact.Text = "had no data in the data directory, which held " + s.Empty
-	}
-	return impact, impact.Text != ""
-}
 
 // A stamp changes whenever its file does. It is zero if there is no such file.
 type stamp struct {

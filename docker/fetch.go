@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
 	"os/exec"
 	"strings"
 
@@ -70,7 +69,7 @@ func (r *run) build(ctx context.Context, args []string) (nodeImage, error) {
 	if built[key] == "" {
 		var id, log bytes.Buffer
 		cmd := exec.CommandContext(ctx, "docker", append([]string{"build", "--quiet", "--force-rm", "--label=" + imageLabel + "=compose"}, args...)...)
-		cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), "DOCKER_HOST="+r.api.DaemonHost()), &id, &log
+		cmd.Stdout, cmd.Stderr = &id, &log
 		if err := cmd.Run(); err != nil {
 			said := bytes.TrimSpace(log.Bytes())
 			return nodeImage{}, fmt.Errorf("docker build %s: %w: %s", args[len(args)-1], err, said[max(0, len(said)-2000):])

@@ -8,20 +8,15 @@ import (
 	"io"
 	"net"
 	"net/netip"
-	"os"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/rift-harness/rift/checker/trace"
 	"github.com/rift-harness/rift/internal/cluster"
 	"github.com/rift-harness/rift/nemesis"
-	"github.com/rift-harness/rift/nemesis/internal/netfault"
 )
 
 // Parts is what a runtime makes.
@@ -80,7 +75,7 @@ func Join(parts *Parts) (cluster.Cluster, error) {
 	}
 	for name, p := range hosts {
 		defer p.releaseNamespace()
-		order.Hosts = append(order.Hosts, netfault.Host{Name: name, Address: c.Address(name)})
+		order.Hosts = append(order.Hosts, address{name, c.Address(name)})
 		order.files = append(order.files, p.namespace...)
 	}
 	_, err := parts.Agent.ask(order)
@@ -133,9 +128,7 @@ func (c *remote) moveTo(node string, keeper *Peer) error {
 	return c.mount(node, keeper)
 }
 
-// Dial swaps the socket that the standard dialer made for one that belongs to
-// the host, just before it connects. A socket stays in the network where it
-// was made, so clients pay nothing for each packet and cannot reach outside.
+// Dial has the host make the socket, so the connection is under that host's rules.
 func (c *remote) Dial(ctx context.Context, from, network, address string) (net.Conn, error) {
 	// Any other name would be looked up outside the cluster.
 	if name, port, err := net.SplitHostPort(address); err == nil && c.names[strings.ToLower(name)].IsValid() {
@@ -144,16 +137,12 @@ func (c *remote) Dial(ctx context.Context, from, network, address string) (net.C
 	if to, err := netip.ParseAddrPort(address); err != nil || !to.Addr().Is4() {
 		return nil, fmt.Errorf("dial %s: inside a cluster, use a node's name or IPv4 address, and a port", address)
 	}
-	dialer := net.Dialer{ControlContext: func(ctx context.Context, network, _ string, raw syscall.RawConn) error {
-		answer, err := c.owner(from).call(ctx, message{Op: opSocket, Datagram: strings.HasPrefix(network, "udp")})
-		if err != nil {
-			return err
-		}
-		defer closeAll(answer.files)
-		swap := raw.Control(func(fd uintptr) { err = unix.Dup3(answer.files[0], int(fd), unix.O_CLOEXEC) })
-		return errors.Join(swap, err)
-	}}
-	return dialer.DialContext(ctx, network, address)
+	host := c.owner(from)
+	answer, err := host.call(ctx, message{Op: opSocket, Datagram: strings.HasPrefix(network, "udp")})
+	if err != nil {
+		return nil, &net.OpError{Op: "dial", Net: network, Err: err}
+	}
+	return host.line.connect(ctx, answer.files[0], network, address)
 }
 
 func (c *remote) Start(name string, p cluster.Process) (io.ReadCloser, func() (string, error), error) {
@@ -186,15 +175,9 @@ func (c *remote) Start(name string, p cluster.Process) (io.ReadCloser, func() (s
 			return nil, nil, err
 		}
 	}
-	output, input, err := os.Pipe()
-	if err != nil {
-		return nil, nil, err
-	}
-	defer input.Close()
 	p.Files = nil
-	started, err := slot.Keeper.ask(message{Op: opStart, Process: p, On: c.Spec.Clocks, files: []int{int(input.Fd())}})
+	output, started, err := slot.Keeper.start(message{Op: opStart, Process: p, On: c.Spec.Clocks})
 	if err != nil {
-		output.Close()
 		return nil, nil, err
 	}
 	return output, func() (string, error) {
@@ -230,7 +213,10 @@ func (c *remote) Query(node string, command cluster.Command, timeout time.Durati
 
 // run returns up to limit bytes of the command's output.
 func (c *remote) run(node string, command cluster.Command, timeout time.Duration, limit int64) ([]byte, error) {
-	output, input, err := os.Pipe()
+	p := cluster.Process{Program: cluster.Program{Binary: command.Binary}, Args: command.Args, Env: command.Env}
+	ctx, cancel := context.WithTimeout(context.Background(), timeout+orderTimeout)
+	defer cancel()
+	output, exited, err := c.keeper(node).callWithOutput(ctx, message{Op: opRun, Process: p, Timeout: timeout})
 	if err != nil {
 		return nil, err
 	}
@@ -241,11 +227,8 @@ func (c *remote) run(node string, command cluster.Command, timeout time.Duration
 		said <- start
 		_, _ = io.Copy(io.Discard, output)
 	}()
-	p := cluster.Process{Program: cluster.Program{Binary: command.Binary}, Args: command.Args, Env: command.Env}
-	ctx, cancel := context.WithTimeout(context.Background(), timeout+orderTimeout)
-	defer cancel()
-	answer, err := c.keeper(node).call(ctx, message{Op: opRun, Process: p, Timeout: timeout, files: []int{int(input.Fd())}})
-	if input.Close(); err != nil {
+	answer, err := exited()
+	if err != nil {
 		return nil, err
 	}
 	_ = output.SetReadDeadline(time.Now().Add(time.Second)) // a child that got away may hold the pipe

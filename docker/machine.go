@@ -77,11 +77,3 @@ func machineMounts(programs, named []string) (mounts []mount.Mount) {
 	}
 	return append(mounts, bind("/etc", machineEtc))
 }
-
-// linkEtc runs in a node, and fills the gaps in its /etc from this machine's.
-func linkEtc() {
-	entries, _ := os.ReadDir(machineEtc) // Most nodes do not have it.
-	for _, e := range entries {
-		_ = os.Symlink(filepath.Join(machineEtc, e.Name()), filepath.Join("/etc", e.Name())) // The node's own files stay.
-	}
-}

@@ -1,9 +1,9 @@
 // Package docker is the runtime on the Docker Engine API. Each node is a
-// container, and one more is the clients' host. The daemon must be on this
-// machine; its user need not be root. Of Rift it imports internal/cluster,
-// nemesis/agent and checker/trace.
+// container, and one more is the clients' host. The daemon may be anywhere, and its
+// user need not be root. Of Rift it imports internal/cluster, nemesis/agent and
+// checker/trace.
 //
-// Process 1 of every container is this binary, mounted from the host, so an
+// Process 1 of every container is Rift's own binary, in a mount, so an
 // image needs no shell, no iptables and no privileges. Docker gives the
 // containers no network, and the agent joins them as it does in a sandbox: that
 // takes half the time, and adds nothing to the host's firewall.
@@ -25,7 +25,6 @@ import (
 	"github.com/docker/docker/api/types/mount"
 	"github.com/docker/docker/client"
 	"golang.org/x/sync/errgroup"
-	"golang.org/x/sys/unix"
 
 	"github.com/rift-harness/rift/checker/trace"
 	"github.com/rift-harness/rift/internal/cluster"
@@ -39,33 +38,30 @@ const Name = "docker"
 // daemon would finish them unseen.
 const apiTimeout = 2 * time.Minute
 
-// Runtime makes clusters of containers, through the daemon that DOCKER_HOST
-// names or the default one.
+// Runtime makes clusters of containers, through the daemon that the docker command
+// would use.
 type Runtime struct{}
 
-func connect(ctx context.Context) (*client.Client, error) {
-	api, err := client.NewClientWithOpts(client.FromEnv, client.WithAPIVersionNegotiation())
-	if err != nil {
-		return nil, fmt.Errorf("set up the Docker client: %w", err)
-	}
-	if !strings.HasPrefix(api.DaemonHost(), "unix://") {
-		return nil, fmt.Errorf("DOCKER_HOST is %s, and Rift needs a daemon on this machine, reached through a Unix socket", api.DaemonHost())
-	}
-	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
-	defer cancel()
-	ping, err := api.Ping(ctx)
-	if err != nil {
-		api.Close()
-		return nil, fmt.Errorf("reach Docker (start it, and be root or in the docker group; for a rootless one, set DOCKER_HOST): %w", err)
-	}
-	api.NegotiateAPIVersionPing(ping)
-	return api, nil
-}
-
-// Supports implements [cluster.Runtime]. The daemon opens devices, so this user
-// need not be able to.
+// Supports implements [cluster.Runtime]. Of a daemon on another machine it knows
+// only the processor.
 func (Runtime) Supports(spec cluster.Spec) error {
-	return agent.Supports(spec, unix.F_OK, "load the kernel's fuse module")
+	if !spec.Disks && !spec.Clocks && !spec.Functions {
+		return nil
+	}
+	api, err := connect(context.Background())
+	if err != nil {
+		return err
+	}
+	defer api.Close()
+	switch d, err := examine(context.Background(), api); {
+	case err != nil:
+		return err
+	case d.near:
+		return nearSupports(spec)
+	case d.arch != "amd64" && (spec.Clocks || spec.Functions):
+		return errors.New("clock faults, function events, hold and coverage need an x86-64 machine, and the Docker daemon's is " + d.arch)
+	}
+	return nil
 }
 
 // Create implements [cluster.Runtime].
@@ -98,14 +94,21 @@ type run struct {
 	spec     cluster.Spec
 	name     string
 	labels   map[string]string
-	self     executable
+	daemon   daemon
+	carrier  carrier
+	self     executable           // the agent
 	images   map[string]nodeImage // by what each is made from
 	creating sync.Mutex           // held to create a container that shares a volume
 }
 
 func (r *run) create(ctx context.Context, parts *agent.Parts) (err error) {
-	if r.self, err = inspectSelf(); err != nil {
+	if r.daemon, err = examine(ctx, r.api); err != nil {
 		return err
+	} else if r.self, err = agentFor(r.daemon.arch); err != nil {
+		return err
+	}
+	if r.carrier = (&streamed{run: r}); r.daemon.near {
+		r.carrier = newDirect(r)
 	}
 	r.labels = map[string]string{runLabel: r.name, ownerLabel: string(ownerOf(os.Getpid()))}
 	if err := os.Mkdir(socketDir(r.name), 0o700); err != nil {
@@ -126,13 +129,17 @@ func (r *run) create(ctx context.Context, parts *agent.Parts) (err error) {
 
 	uninterrupted, cancel := context.WithTimeout(context.WithoutCancel(ctx), apiTimeout)
 	defer cancel()
+	clients := &node{name: trace.Clients, images: nodes[0].images}
+	if i := slices.IndexFunc(nodes[0].mounts, func(m mount.Mount) bool { return m.Target == "/etc/hosts" }); i >= 0 {
+		clients.mounts = []mount.Mount{bind(nodes[0].mounts[i].Source, "/etc/hosts")} // for a guest
+	}
+	startAgent, err := r.carrier.open(uninterrupted, clients, nodes)
+	if err != nil {
+		return err
+	}
 	var group errgroup.Group
 	group.Go(func() (err error) {
-		clients := &node{name: trace.Clients, images: nodes[0].images}
-		if i := slices.IndexFunc(nodes[0].mounts, func(m mount.Mount) bool { return m.Target == "/etc/hosts" }); i >= 0 {
-			clients.mounts = []mount.Mount{bind(nodes[0].mounts[i].Source, "/etc/hosts")} // for a guest
-		}
-		parts.Agent, err = r.start(uninterrupted, clients, 0)
+		parts.Agent, err = startAgent()
 		return err
 	})
 	for _, n := range nodes {
@@ -166,7 +173,17 @@ func (r *run) remove() error {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), apiTimeout)
 	defer cancel()
-	if _, err := removeRun(ctx, r.api, r.name); err != nil {
+	// A connection that has fallen silent must not hold up the end of a run for long.
+	prompt, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	err := errors.Join(r.carrier.Close(), os.RemoveAll(socketDir(r.name)))
+	if _, lost := r.api.Ping(prompt); lost != nil {
+		err = lost
+	} else {
+		_, failure := removeRun(ctx, r.api, r.name)
+		err = errors.Join(err, failure)
+	}
+	if err != nil {
 		return fmt.Errorf("remove %s from Docker (`rift clean` tries again): %w", r.name, err)
 	}
 	return nil

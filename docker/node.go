@@ -127,7 +127,7 @@ func (n *node) slot(program int) (agent.Slot, error) {
 		s.Command, s.Args = slices.DeleteFunc(slices.Clone(own.Entrypoint), func(word string) bool { return word == "" }), nil
 	}
 	if p.Binary != "" {
-		s.Command, s.Args = []string{p.Binary}, nil
+		s.Command, s.Args = []string{cmp.Or(n.images[program].binary, p.Binary)}, nil
 	}
 	if own.Cmd != nil {
 		s.Args = own.Cmd

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"strings"
 
 	"github.com/rift-harness/rift/docker"
@@ -27,7 +28,7 @@ func Runtime(name string) (cluster.Runtime, error) {
 type whicheverWorks struct{}
 
 func firstChoice(spec cluster.Spec) cluster.Runtime {
-	if spec.Image() != "" {
+	if spec.Image() != "" || runtime.GOOS != "linux" {
 		return docker.Runtime{}
 	}
 	return sandbox.Runtime{}

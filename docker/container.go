@@ -5,10 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"net"
-	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -24,91 +21,55 @@ import (
 // Paths inside a container.
 const (
 	dataDir       = "/data"
-	unusedDataDir = "/.rift/data" // for a service that has no volume
+	unusedDataDir = "/.rift-data" // for a service that has no volume
+	riftDir       = "/.rift"
 	selfPath      = "/.rift/rift"
 	libraryDir    = "/.rift/lib"
-	socketPath    = "/.rift/line"
+	socketsDir    = "/.rift/lines"
 )
 
 const role = "container"
 
-// A program that imports this package can be run again as process 1 of a
-// container, whatever its own main does.
-func init() {
-	if os.Getenv(agent.RoleVariable) != role {
-		return
-	}
-	if err := runHost(os.Args[1:]); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-	os.Exit(0)
-}
-
-func runHost(args []string) error {
-	conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: socketPath})
-	if err != nil {
-		return err
-	}
-	if args[0] == trace.Clients {
-		agent.ServeAgent(conn)
-		return nil
-	}
-	linkEtc()
-	return agent.ServeKeeper(conn, args[0], args[1:])
+// A carrier gets Rift's binary into containers, and its orders to them.
+type carrier interface {
+	io.Closer
+	// open comes before any node's container is made, and may change the nodes' mounts.
+	// It returns a function that finishes starting the agent.
+	open(ctx context.Context, clients *node, nodes []*node) (func() (*agent.Peer, error), error)
+	// listen returns the mounts that give a container the binary and a socket of that
+	// name, and a function that greets whoever calls the socket.
+	listen(ctx context.Context, socket string) ([]mount.Mount, func(context.Context) (*agent.Peer, error), error)
 }
 
 // start runs a host's container for one of the programs, and waits for the
 // keeper or agent in it to connect.
 func (r *run) start(ctx context.Context, n *node, program int) (*agent.Peer, error) {
-	name := r.containerName(n.name, program)
-	socket, err := filepath.Abs(filepath.Join(socketDir(r.name), fmt.Sprint(slices.Index(r.spec.Nodes, n.name), ".", program, ".sock")))
+	name, socket := r.containerName(n.name, program), fmt.Sprint(slices.Index(r.spec.Nodes, n.name)+1, ".", program)
+	mounts, accept, err := r.carrier.listen(ctx, socket)
 	if err != nil {
 		return nil, err
 	}
-	listener, err := listen(socket)
-	if err != nil {
-		return nil, err
+	running, ended := context.WithCancelCause(ctx)
+	defer ended(nil)
+	if err := r.createContainer(ctx, n, program, path.Join(socketsDir, socket), mounts); err != nil {
+		ended(fmt.Errorf("create container %s: %w", name, err))
+	} else if err := r.api.ContainerStart(ctx, name, container.StartOptions{}); err != nil {
+		ended(fmt.Errorf("start container %s: %w", name, err))
 	}
-	defer listener.Close()
-
-	if err := r.createContainer(ctx, n, program, socket); err != nil {
-		return nil, fmt.Errorf("create container %s: %w", name, err)
-	}
-	if err := r.api.ContainerStart(ctx, name, container.StartOptions{}); err != nil {
-		return nil, fmt.Errorf("start container %s: %w", name, err)
-	}
-
-	watch, stop := context.WithCancel(ctx)
-	defer stop()
 	go func() {
-		exited, failed := r.api.ContainerWait(watch, name, container.WaitConditionNotRunning)
+		exited, failed := r.api.ContainerWait(running, name, container.WaitConditionNotRunning)
 		select {
 		case <-exited:
-		case <-failed: //nolint:errcheck // Whatever ended the wait, the container will not connect.
+			ended(fmt.Errorf("container %s did not come up; it said: %s", name, r.logTail(ctx, name)))
+		case err := <-failed:
+			ended(err)
 		}
-		listener.Close()
 	}()
-	conn, err := listener.AcceptUnix()
+	peer, err := accept(running)
 	if err != nil {
-		return nil, fmt.Errorf("container %s did not come up; it said: %s", name, r.logTail(ctx, name))
+		return nil, cmp.Or(context.Cause(running), err)
 	}
-	return agent.Greet(ctx, conn)
-}
-
-// listen binds through the directory's descriptor, because a socket's address
-// holds only 107 bytes and $TMPDIR may be longer.
-func listen(socket string) (*net.UnixListener, error) {
-	dir, err := os.Open(filepath.Dir(socket))
-	if err != nil {
-		return nil, err
-	}
-	defer dir.Close()
-	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: fmt.Sprintf("/proc/self/fd/%d/%s", dir.Fd(), filepath.Base(socket))})
-	if err == nil {
-		listener.SetUnlinkOnClose(false)
-	}
-	return listener, err
+	return peer, nil
 }
 
 func (r *run) containerName(host string, program int) string {
@@ -118,13 +79,13 @@ func (r *run) containerName(host string, program int) string {
 	return fmt.Sprintf("%s-%d.%s", r.name, program+1, host)
 }
 
-func (r *run) createContainer(ctx context.Context, n *node, program int, socket string) error {
+func (r *run) createContainer(ctx context.Context, n *node, program int, socket string, own []mount.Mount) error {
 	// Docker fills a new volume from the image, and fails if two containers have it do so at once.
 	if slices.ContainsFunc(n.mounts, func(m mount.Mount) bool { return m.Type == mount.TypeVolume }) {
 		r.creating.Lock()
 		defer r.creating.Unlock()
 	}
-	config, hostConfig := r.configure(n, program, socket)
+	config, hostConfig := r.configure(n, program, socket, own)
 	_, err := r.api.ContainerCreate(ctx, &config, &hostConfig, nil, nil, r.containerName(n.name, program))
 	return err
 }
@@ -132,14 +93,12 @@ func (r *run) createContainer(ctx context.Context, n *node, program int, socket 
 // keeperCapabilities are those of Docker's defaults that a keeper cannot do without.
 var keeperCapabilities = []string{"CHOWN", "DAC_OVERRIDE", "FOWNER", "KILL", "SETGID", "SETUID"}
 
-// configure starts from what the node's service says, if it has one.
-func (r *run) configure(n *node, program int, socket string) (container.Config, container.HostConfig) {
+// configure starts from what the node's service says, if it has one, and adds Rift's own
+// mounts. Without a socket, the container is a relay.
+func (r *run) configure(n *node, program int, socket string, own []mount.Mount) (container.Config, container.HostConfig) {
 	// This binary brings its own loader and libraries, whatever the image has.
-	command := append([]string{selfPath, n.name}, n.dataDirs...)
-	mounts := append(slices.Clone(n.mounts), bind(r.self.path, selfPath), bind(socket, socketPath))
-	for _, library := range r.self.libraries {
-		mounts = append(mounts, bind(library, path.Join(libraryDir, path.Base(library))))
-	}
+	command := append([]string{selfPath, socket, n.name}, n.dataDirs...)
+	mounts := slices.Concat(n.mounts, own)
 	if r.self.loader != "" {
 		command = append([]string{path.Join(libraryDir, path.Base(r.self.loader)), "--library-path", libraryDir}, command...)
 	}
@@ -171,12 +130,6 @@ func (r *run) configure(n *node, program int, socket string) (container.Config, 
 			hostConfig.CapAdd = append(hostConfig.CapAdd, "SYS_PTRACE")
 		}
 		return config, hostConfig
-	}
-	for _, path := range r.spec.Guest.ReadOnly {
-		hostConfig.Mounts = append(hostConfig.Mounts, bind(path, path))
-	}
-	for _, path := range r.spec.Guest.Writable {
-		hostConfig.Mounts = append(hostConfig.Mounts, mount.Mount{Type: mount.TypeBind, Source: path, Target: path})
 	}
 	hostConfig.CapAdd = []string{"NET_ADMIN", "NET_RAW", "SYS_ADMIN"}
 	if r.spec.Disks {

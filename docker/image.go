@@ -34,23 +34,27 @@ const imageRepository = "rift-node"
 // A nodeImage is an image, and what it says of how to run it.
 type nodeImage struct {
 	name   string
+	binary string // where it has the program of this machine that it was made of
 	config dockerspec.DockerOCIImageConfig
 	mounts []mount.Mount // of this machine's files, without which its program would not run
 }
 
-// building lets clusters that start together share one build.
-var building sync.Mutex
+// These let clusters that start together share one build, or one import.
+var building, importing sync.Mutex
 
 func (r *run) image(ctx context.Context, n *node, p cluster.Program) (_ nodeImage, err error) {
 	building.Lock()
 	defer building.Unlock()
 	key := fmt.Sprintf("%q", [][]string{{p.Binary, p.Image}, n.Tools, n.Named, n.service.Build})
+	self, _ := os.Executable() // The run has failed already if this does.
 	switch _, known := r.images[key]; {
 	case known:
 	case n.service.Build != nil && p.Image == n.service.Config.Image:
 		r.images[key], err = r.build(ctx, n.service.Build)
 	case p.Image != "":
 		r.images[key], err = r.namedImage(ctx, p.Image)
+	case p.Binary == self && self != r.self.path:
+		r.images[key], err = r.agentImage(ctx)
 	default:
 		r.images[key], err = r.imageOf(ctx, append([]string{p.Binary}, n.Tools...), n.Named)
 	}
@@ -61,8 +65,10 @@ func (r *run) image(ctx context.Context, n *node, p cluster.Program) (_ nodeImag
 func (r *run) imageOf(ctx context.Context, programs, named []string) (nodeImage, error) {
 	exe := executable{path: programs[0]}
 	for _, path := range programs {
-		if exe.libraries = append(exe.libraries, path); interpreter(path) != "" {
+		if exe.libraries = append(exe.libraries, path); interpreter(path) != "" && r.daemon.near {
 			continue
+		} else if !r.daemon.near && (interpreter(path) != "" || filepath.Base(path) == "java") {
+			return nodeImage{}, fmt.Errorf("%s needs this machine's files, which the Docker daemon does not share: give the system an `image` or a Compose file", path)
 		}
 		own, err := inspect(path)
 		if err != nil {
@@ -70,28 +76,41 @@ func (r *run) imageOf(ctx context.Context, programs, named []string) (nodeImage,
 		}
 		exe.loader, exe.libraries = cmp.Or(exe.loader, own.loader), append(exe.libraries, own.libraries...)
 	}
-	made := nodeImage{mounts: machineMounts(programs, named)}
+	made := nodeImage{binary: inImage(exe.path)}
+	if r.daemon.near {
+		made.mounts = machineMounts(programs, named)
+	}
 	// What a mount would hide is left out, which spares hashing a server's libraries.
 	exe.hidden = func(file string) bool {
 		return slices.ContainsFunc(made.mounts, func(m mount.Mount) bool { return within(file, m.Target) })
 	}
+	var err error
+	made.name, err = r.importImage(ctx, exe.path, exe.archive)
+	return made, err
+}
+
+// importImage returns the name of the image of a program with those files, which it
+// makes unless the daemon has it.
+func (r *run) importImage(ctx context.Context, program string, archive func(io.Writer) error) (string, error) {
+	importing.Lock()
+	defer importing.Unlock()
 	hash := sha256.New()
-	if err := exe.archive(hash); err != nil {
-		return nodeImage{}, err
+	if err := archive(hash); err != nil {
+		return "", err
 	}
-	made.name = fmt.Sprintf("%s:%x", imageRepository, hash.Sum(nil)[:8])
-	if _, err := r.api.ImageInspect(ctx, made.name); !errdefs.IsNotFound(err) {
-		return made, err
+	name := fmt.Sprintf("%s:%x", imageRepository, hash.Sum(nil)[:8])
+	if _, err := r.api.ImageInspect(ctx, name); !errdefs.IsNotFound(err) {
+		return name, err
 	}
 	source, sink := io.Pipe()
 	defer source.Close()
-	go func() { sink.CloseWithError(exe.archive(sink)) }()
-	err := awaitProgress(r.api.ImageImport(ctx, image.ImportSource{Source: source, SourceName: "-"}, made.name,
-		image.ImportOptions{Changes: []string{"LABEL " + imageLabel + "=" + url.QueryEscape(exe.path)}}))
+	go func() { sink.CloseWithError(archive(sink)) }()
+	err := awaitProgress(r.api.ImageImport(ctx, image.ImportSource{Source: source, SourceName: "-"}, name,
+		image.ImportOptions{Changes: []string{"LABEL " + imageLabel + "=" + url.QueryEscape(program)}}))
 	if err != nil {
-		return made, fmt.Errorf("build an image of %s: %w", exe.path, err)
+		return name, fmt.Errorf("build an image of %s: %w", program, err)
 	}
-	return made, nil
+	return name, nil
 }
 
 // awaitProgress reads the daemon's progress messages to their end, which is where it
@@ -121,14 +140,6 @@ type executable struct {
 	hidden    func(file string) bool // if set, the files that an archive leaves out
 }
 
-var inspectSelf = sync.OnceValues(func() (executable, error) {
-	self, err := os.Executable()
-	if err != nil {
-		return executable{}, err
-	}
-	return inspect(self)
-})
-
 var libraryLine = regexp.MustCompile(`(?m)(?:^\s*|=> )(/.*) \(0x[0-9a-f]+\)$`)
 
 // inspect asks a program's own loader for its libraries, as ldd does.
@@ -136,7 +147,7 @@ func inspect(path string) (executable, error) {
 	exe := executable{path: path}
 	file, err := elf.Open(path)
 	if err != nil {
-		return exe, fmt.Errorf("build an image of %s, which must be a compiled program or a script that starts with #!: %w", path, err)
+		return exe, fmt.Errorf("build an image of %s, which must be a program compiled for Linux or a script that starts with #!: %w", path, err)
 	}
 	defer file.Close()
 	i := slices.IndexFunc(file.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP })
@@ -182,21 +193,24 @@ func (exe executable) archive(w io.Writer) error {
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(files))) {
 		if exe.hidden != nil && exe.hidden(name) {
 			continue
-		} else if err := addFile(t, name); err != nil {
+		} else if err := addFile(t, name, inImage(name)); err != nil {
 			return err
 		}
 	}
 	return t.Close()
 }
 
-func addFile(t *tar.Writer, name string) error {
-	file, err := os.Open(name)
+// inImage returns the path that a file of this machine has in an image.
+func inImage(file string) string { return filepath.ToSlash(file[len(filepath.VolumeName(file)):]) }
+
+func addFile(t *tar.Writer, source, name string) error {
+	file, err := os.Open(source)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
 	// A JVM finds its libraries from where its file really is, which a mount shows.
-	if resolved, _ := filepath.EvalSymlinks(name); filepath.Base(resolved) == "java" && resolved != name {
+	if resolved, _ := filepath.EvalSymlinks(source); filepath.Base(resolved) == "java" && resolved != source {
 		return t.WriteHeader(&tar.Header{Name: name[1:], Typeflag: tar.TypeSymlink, Linkname: resolved})
 	}
 	info, err := file.Stat()

@@ -178,3 +178,12 @@ func (c *remote) tellKeepers(node string, order message, undo op, describe func(
 	order.Op = undo
 	return tell, err
 }
+
+func (c *remote) holdProgram(node string, id int, hold nemesis.HoldProgram) (ending, error) {
+	return c.tellKeepers(node, message{Op: opHoldProgram, Fault: id, Program: hold}, opReleaseProgram, func(met int64) string {
+		if met == 0 {
+			return "was not running " + hold.Name
+		}
+		return "was running " + hold.Name
+	})
+}
