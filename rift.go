@@ -13,6 +13,7 @@ import (
 	"math/rand/v2"
 	"path/filepath"
 	"slices"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -45,6 +46,12 @@ type Options struct {
 	Repeat   int     // with the seed counting up
 	Parallel int     // runs at a time; the scenario's, if 0
 	Out      string  // a new directory is made in it; rift-runs, if empty
+
+	// FailFast ends a run at the first violation that its scenario neither expects
+	// nor allows, and starts no more runs after one that fails.
+	FailFast bool
+	// MaxHistory is the size on disk, in bytes, at which a history ends its run; 10 GiB if 0.
+	MaxHistory int64
 
 	// Driver, if set, makes the clients in place of the system file's driver.
 	Driver workloads.Driver
@@ -103,6 +110,7 @@ func Run(ctx context.Context, ref string, o Options) ([]*Result, error) {
 	}
 
 	results := make([]*Result, len(jobs))
+	var failed atomic.Bool
 	group, going := errgroup.WithContext(ctx)
 	group.SetLimit(cmp.Or(o.Parallel, runs[0].Parallel))
 	for i, job := range jobs {
@@ -110,10 +118,13 @@ func Run(ctx context.Context, ref string, o Options) ([]*Result, error) {
 		if o.Repeat > 1 {
 			label = fmt.Sprintf("%s-%d", label, *job.Variant.Seed)
 		}
-		job.Dir = filepath.Join(dir, label)
+		job.Dir, job.FailFast, job.MaxHistory = filepath.Join(dir, label), o.FailFast, o.MaxHistory
 		group.Go(func() (err error) {
-			if going.Err() == nil {
+			if going.Err() == nil && !failed.Load() {
 				results[i], err = perform(ctx, job, label, o.Observer)
+			}
+			if o.FailFast && results[i] != nil && results[i].Status == rundir.Violated {
+				failed.Store(true)
 			}
 			return err
 		})

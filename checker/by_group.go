@@ -61,8 +61,7 @@ func (a *Run) divide() {
 		if part.unwritten {
 			part.Outages = part.leaderless()
 		} else {
-			part.writes = part.successfulWrites()
-			part.Outages = part.findOutages()
+			part.followWrites()
 		}
 		a.byGroup = append(a.byGroup, part)
 	}

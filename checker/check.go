@@ -45,6 +45,15 @@ type Kind struct {
 	PerWorkload bool
 	// For, if set, picks the runs that the check concerns. Others do not mention it.
 	For func(Setup) bool
+	// TimesOnly says that it looks at no operation's value, process or index, so
+	// that the outline of a long history will do. Such a history is read into memory
+	// whole if any of its checks is neither this nor [Divisible].
+	TimesOnly bool
+	// Live says that it may be asked while the run goes on, because a violation
+	// that it finds stays one whatever happens later. It then gets only the
+	// operations so far on some keys, and no timeline. If it is TimesOnly too, it
+	// gets only the fault log so far, whenever a node or the workload's command has failed.
+	Live bool
 
 	defaults Check
 }

@@ -21,7 +21,7 @@ type availability struct {
 }
 
 func init() {
-	Define(Kind{Name: Availability, Family: Liveness, Order: 70,
+	Define(Kind{Name: Availability, Family: Liveness, Order: 70, TimesOnly: true,
 		About: "Writes succeed while a quorum is healthy."}, availability{OutageShare: 10, Owed: "connected"})
 }
 

@@ -14,7 +14,7 @@ const Command Name = "command"
 type command struct{}
 
 func init() {
-	Define(Kind{Name: Command, Family: Consistency, Order: 5, PerWorkload: true,
+	Define(Kind{Name: Command, Family: Consistency, Order: 5, PerWorkload: true, TimesOnly: true, Live: true,
 		About: "The workload's command exits with status 0."}, command{})
 }
 

@@ -14,7 +14,7 @@ import (
 // Converges checks that replicas end up equal, which even the weakest store promises.
 const Converges Name = "converges"
 
-type converges struct{}
+type converges struct{ everyRun }
 
 func init() {
 	Define(Kind{Name: Converges, Family: Consistency, Order: 85,
@@ -33,10 +33,18 @@ func (converges) FailsWith(s Setup) []Name {
 	return append([]Name{Durability}, s.Workload.Checks...)
 }
 
-func (converges) Judge(_ context.Context, a *Run) (Result, error) {
-	byKey, doubts := a.FinalReads()
-	var violations []Finding
-	for key, reads := range byKey {
+func (c converges) Judge(ctx context.Context, a *Run) (Result, error) { return JudgeInParts(ctx, a, c) }
+
+func (converges) Begin(a *Run, _ int) (Tally, error) { return &convergesTally{run: a}, nil }
+
+type convergesTally struct {
+	run        *Run
+	finals     finalCensus
+	violations []Finding
+}
+
+func (t *convergesTally) Add(_ context.Context, a *Run) error {
+	for key, reads := range t.finals.add(a) {
 		i := slices.IndexFunc(reads, func(f FinalRead) bool { return !sameValue(f.Value, reads[0].Value) })
 		if i < 0 {
 			continue
@@ -47,17 +55,22 @@ func (converges) Judge(_ context.Context, a *Run) (Result, error) {
 		} else if a.Workload.Transactions == isolation.Bank {
 			subject = fmt.Sprint("the gain of account ", key)
 		}
-		violations = append(violations, Finding{From: a.Load.To, To: a.Load.To, Nodes: []string{reads[i].Node, reads[0].Node},
+		t.violations = append(t.violations, Finding{From: a.Load.To, To: a.Load.To, Nodes: []string{reads[i].Node, reads[0].Node},
 			Text: fmt.Sprintf("replicas never agreed on %s: %s", subject, difference(reads[0], reads[i]))})
 	}
+	return nil
+}
+
+func (t *convergesTally) Result() Result {
+	a, violations, doubts := t.run, t.violations, t.finals.doubts(t.run)
 	slices.SortFunc(violations, func(a, b Finding) int { return cmp.Compare(a.Text, b.Text) })
-	if _, whole := trace.Find(a.Events, trace.Finished); len(byKey) == 0 || (!whole && len(violations) > 0) {
+	if _, whole := trace.Find(a.Events, trace.Finished); t.finals.keys == 0 || (!whole && len(violations) > 0) {
 		violations, doubts = nil, []Finding{{From: a.Load.To, To: a.Load.To, Text: "the final reads were not made, or were cut short"}}
 	}
-	reads, caveat := reach(byKey)
-	result := Conclude(violations, doubts, fmt.Sprintf("%s agree on %s", reads, trace.Count(len(byKey), "key")))
+	reads, caveat := t.finals.reach()
+	result := Conclude(violations, doubts, fmt.Sprintf("%s agree on %s", reads, trace.Count(t.finals.keys, "key")))
 	result.Qualify(caveat)
-	return result, nil
+	return result
 }
 
 // sameValue also compares values that only the copies hold, whose IDs say nothing.

@@ -15,7 +15,7 @@ const Crashes Name = "crashes"
 type crashes struct{}
 
 func init() {
-	Define(Kind{Name: Crashes, Family: Crash, Order: 90,
+	Define(Kind{Name: Crashes, Family: Crash, Order: 90, TimesOnly: true, Live: true,
 		About: "No node exits or panics by itself."}, crashes{})
 }
 

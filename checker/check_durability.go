@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -17,7 +16,7 @@ import (
 // Durability checks that acknowledged writes outlast the faults.
 const Durability Name = "durability"
 
-type durability struct{}
+type durability struct{ everyRun }
 
 func init() {
 	Define(Kind{Name: Durability, Family: Consistency, Order: 80,
@@ -32,73 +31,110 @@ func (durability) FailsWith(s Setup) []Name { return s.lostUpdateChecks() }
 
 // A loss is an acknowledged write that final reads miss.
 type loss struct {
-	op    history.Op
-	nodes []string
+	index        int64 // of its invocation
+	ended        time.Duration
+	acknowledged bool // or else it was seen
+	text         string
+	nodes        []string
+}
+
+func newLoss(op history.Op, nodes []string) loss {
+	done, _ := op.Completed()
+	l := loss{began(op), time.Duration(done.Time), op.Outcome() == history.OK, fmt.Sprintf("%.80s", op.Input()), nodes}
+	if !op.Key().IsNull() {
+		l.text = fmt.Sprintf("key %v = %s", op.Key(), l.text)
+	}
+	return l
 }
 
 // Judge compares each node's last final read of each key with the writes that
 // were acknowledged, and with those that a client has seen.
-func (durability) Judge(_ context.Context, a *Run) (Result, error) {
+func (c durability) Judge(ctx context.Context, a *Run) (Result, error) {
+	return JudgeInParts(ctx, a, c)
+}
+
+func (durability) Begin(a *Run, _ int) (Tally, error) { return &durabilityTally{run: a}, nil }
+
+type durabilityTally struct {
+	run                *Run
+	finals             finalCensus
+	acknowledged, seen int // writes; those that were only seen
+	losses             []loss
+	shortfalls         []Finding
+}
+
+func (t *durabilityTally) Add(_ context.Context, a *Run) error {
 	a = a.ByKey()
-	finals, doubts := a.FinalReads()
-	written := map[history.Value][]history.Op{} // by key
-	var keys []history.Value
-	acknowledged := 0
+	finals, seen := t.finals.add(a), a.seenElements()
+	for _, shown := range seen {
+		if shown {
+			t.seen++
+		}
+	}
+	numbers := map[history.ID]int{}
+	var written [][]history.Op // by key
 	for _, op := range a.History.All() {
 		if op.Outcome() == history.Fail || a.Workload.Effect(op.F()) != Writes {
 			continue
-		} else if written[op.Key()] == nil {
-			keys = append(keys, op.Key())
 		}
-		if written[op.Key()] = append(written[op.Key()], op); op.Outcome() == history.OK {
-			acknowledged++
+		n, known := numbers[op.Key().ID()]
+		if !known {
+			n = len(written)
+			numbers[op.Key().ID()], written = n, append(written, nil)
+		}
+		if written[n] = append(written[n], op); op.Outcome() == history.OK {
+			t.acknowledged++
 		}
 	}
-	if acknowledged == 0 {
+	for _, writes := range written {
+		t.addKey(a, finals[writes[0].Key()], writes, seen)
+	}
+	return nil
+}
+
+func (t *durabilityTally) addKey(a *Run, finals []FinalRead, writes []history.Op, seen map[datum]bool) {
+	var lost []history.Op
+	lostOn := map[history.Op][]string{}
+	for i, final := range finals {
+		switch {
+		case a.Workload.Model == consistency.Counter:
+			t.shortfalls = append(t.shortfalls, a.shortfall(final, writes)...)
+		case i > 0 && final.Value == finals[i-1].Value: // It lacks just what the last read did.
+		case a.Workload.Model == consistency.Register:
+			lost = overwritten(final.Value, writes)
+		default:
+			lost = missingElements(final.Value, writes, seen)
+		}
+		for _, op := range lost {
+			if !slices.Contains(lostOn[op], final.Node) {
+				lostOn[op] = append(lostOn[op], final.Node)
+			}
+		}
+	}
+	for op, nodes := range lostOn {
+		t.losses = append(t.losses, newLoss(op, nodes))
+	}
+}
+
+func (t *durabilityTally) Result() Result {
+	a, losses, doubts := t.run, t.losses, t.finals.doubts(t.run)
+	if t.acknowledged == 0 {
 		doubts = append(doubts, Finding{From: a.Load.To, To: a.Load.To, Text: "no write was acknowledged"})
 	}
-
-	seen := a.seenElements()
-	owed, sort := acknowledged, "acknowledged write"
-	for _, shown := range seen {
-		if shown {
-			owed, sort = owed+1, "acknowledged or seen write"
-		}
+	owed, sort := t.acknowledged+t.seen, "acknowledged write"
+	if t.seen > 0 {
+		sort = "acknowledged or seen write"
 	}
-	lostOn := map[history.Op][]string{}
-	var shortfalls []Finding
-	for _, key := range keys {
-		for _, final := range finals[key] {
-			var lost []history.Op
-			switch a.Workload.Model {
-			case consistency.Counter:
-				shortfalls = append(shortfalls, a.shortfall(final, written[key])...)
-			case consistency.Register:
-				lost = overwritten(final.Value, written[key])
-			default:
-				lost = missingElements(final.Value, written[key], seen)
-			}
-			for _, op := range lost {
-				if !slices.Contains(lostOn[op], final.Node) {
-					lostOn[op] = append(lostOn[op], final.Node)
-				}
-			}
-		}
-	}
-
-	var losses []loss
-	for _, op := range slices.SortedFunc(maps.Keys(lostOn), func(x, y history.Op) int { return cmp.Compare(x.Invoked().Index, y.Invoked().Index) }) {
-		losses = append(losses, loss{op, lostOn[op]})
-	}
-	reads, caveat := reach(finals)
-	result := Conclude(append(a.describeLosses(losses), shortfalls...), doubts, fmt.Sprintf("%s account for all %s", reads, trace.Count(owed, sort)))
+	slices.SortFunc(losses, func(x, y loss) int { return cmp.Or(cmp.Compare(x.index, y.index), cmp.Compare(x.text, y.text)) })
+	reads, caveat := t.finals.reach()
+	result := Conclude(append(a.describeLosses(losses), t.shortfalls...), doubts, fmt.Sprintf("%s account for all %s", reads, trace.Count(owed, sort)))
 	if result.Qualify(caveat); len(losses) > 0 {
 		result.Summary = fmt.Sprintf("%d of %s lost: %s", len(losses), trace.Count(owed, sort), result.Summary)
 	}
 	if a.Eventual && slices.ContainsFunc(losses, func(l loss) bool { return len(l.nodes) < len(a.Serving) }) {
 		result.Summary += "; other nodes hold some of them, so if the store repairs itself slowly, raise checks.recovery"
 	}
-	return result, nil
+	return result
 }
 
 // shortfall returns a finding if a counter ends below the sum of its
@@ -174,31 +210,24 @@ func overwritten(final history.Value, writes []history.Op) []history.Op {
 // describeLosses gives a finding for each burst of losses.
 func (a *Run) describeLosses(losses []loss) []Finding {
 	const shown = 5
-	acked := func(l loss) time.Duration {
-		done, _ := l.op.Completed()
-		return time.Duration(done.Time)
-	}
 	var findings []Finding
 	for len(losses) > 0 {
-		w, n := Interval{acked(losses[0]), acked(losses[0])}, 0
+		w, n := Interval{losses[0].ended, losses[0].ended}, 0
 		var values, nodes []string
 		how, where := "acknowledged", "missing on"
-		for ; n < len(losses) && acked(losses[n]) <= w.To+a.Lookback; n++ {
+		for ; n < len(losses) && losses[n].ended <= w.To+a.Lookback; n++ {
 			l := losses[n]
-			w = Interval{min(w.From, acked(l)), max(w.To, acked(l))}
-			if l.op.Outcome() != history.OK {
+			w = Interval{min(w.From, l.ended), max(w.To, l.ended)}
+			if !l.acknowledged {
 				how = "sent"
 			}
 			if !slices.Equal(l.nodes, losses[0].nodes) {
 				where = "each missing on some of"
 			}
 			nodes = slices.Compact(slices.Sorted(slices.Values(append(nodes, l.nodes...))))
-			switch {
-			case n < shown && l.op.Key().IsNull():
-				values = append(values, l.op.Input().String())
-			case n < shown:
-				values = append(values, fmt.Sprintf("key %v = %v", l.op.Key(), l.op.Input()))
-			case n == shown:
+			if n < shown {
+				values = append(values, l.text)
+			} else if n == shown {
 				values = append(values, "…")
 			}
 		}

@@ -15,7 +15,7 @@ const Elections Name = "elections"
 type elections struct{}
 
 func init() {
-	Define(Kind{Name: Elections, Family: Liveness, Order: 60,
+	Define(Kind{Name: Elections, Family: Liveness, Order: 60, TimesOnly: true,
 		About: "No leader in good health is deposed."}, elections{})
 }
 

@@ -18,7 +18,7 @@ import (
 // Evidence is unknown if the run proves nothing.
 const Evidence Name = "evidence"
 
-type evidence struct{}
+type evidence struct{ everyRun }
 
 func init() {
 	Define(Kind{Name: Evidence, Family: Inconclusive, Order: 100,
@@ -28,7 +28,25 @@ func init() {
 func (evidence) Missing(Setup) string { return "" }
 
 // Judge gives the reasons why the run may prove nothing.
-func (evidence) Judge(_ context.Context, a *Run) (Result, error) {
+func (c evidence) Judge(ctx context.Context, a *Run) (Result, error) { return JudgeInParts(ctx, a, c) }
+
+func (evidence) Begin(a *Run, _ int) (Tally, error) { return &evidenceTally{run: a}, nil }
+
+// An evidenceTally needs values only to see whether a wipe took them.
+type evidenceTally struct {
+	run       *Run
+	survivors []Finding
+}
+
+func (t *evidenceTally) Add(_ context.Context, part *Run) error {
+	if t.survivors == nil {
+		t.survivors = survivorsOfAWipe(part)
+	}
+	return nil
+}
+
+func (t *evidenceTally) Result() Result {
+	a := t.run
 	var doubts []Finding
 	doubt := func(at time.Duration, text string) { doubts = append(doubts, Finding{From: at, To: at, Text: text}) }
 
@@ -44,13 +62,15 @@ func (evidence) Judge(_ context.Context, a *Run) (Result, error) {
 			doubt(e.Time, fmt.Sprintf("at %s, %s", trace.Seconds(e.Time), e.Text))
 		case e.Type == trace.Settled && len(e.Nodes) > 0:
 			doubt(e.Time, fmt.Sprintf("%s had not recovered %s", strings.Join(e.Nodes, ", "), e.Text))
+		case e.Type == trace.Stopped && e.Kind == "":
+			doubt(e.Time, fmt.Sprintf("the run was ended early, at %s: %s", trace.Seconds(e.Time), e.Text))
 		case e.Type == trace.Start:
 			faults++
 		case e.Type == trace.Proof:
 			proofs++
 		}
 	}
-	doubts = slices.Concat(doubts, faultsWithoutEffect(a), dataOutOfReach(a), survivorsOfAWipe(a))
+	doubts = slices.Concat(doubts, faultsWithoutEffect(a), dataOutOfReach(a), t.survivors)
 	succeeded, scarce := scarceOperations(a)
 	work := trace.Count(succeeded, "operation") + " succeeded"
 	if a.Workload.Command {
@@ -68,7 +88,7 @@ func (evidence) Judge(_ context.Context, a *Run) (Result, error) {
 	if _, idle := a.KindsByEffect(); a.Drawn && len(idle) > 0 {
 		result.Qualify("these kinds of fault were drawn, and met nothing: " + strings.Join(idle, ", "))
 	}
-	return result, nil
+	return result
 }
 
 // faultsWithoutEffect finds faults that were in place and never reached the
@@ -92,7 +112,7 @@ func faultsWithoutEffect(a *Run) (found []Finding) {
 			told[f.Fault], found = true, append(found, Finding{From: f.From, To: f.From, Text: fmt.Sprintf("fault %d, %s, did not bite: %s", f.Fault, f.Text, why)})
 		}
 	}
-	if len(found) > 0 || tried || (len(a.Plan) == 0 && !a.Drawn) {
+	if _, stopped := trace.Find(a.Events, trace.Stopped); len(found) > 0 || tried || stopped || (len(a.Plan) == 0 && !a.Drawn) {
 		return found
 	} else if len(a.Plan) == 0 {
 		return []Finding{{Text: "chaos drew no fault: the run is too short for the store's election timeout, or the system survives no kind that fits the cluster"}}
@@ -172,8 +192,8 @@ func scarceOperations(a *Run) (succeeded int, doubts []string) {
 			c.errors, c.lastError = c.errors+1, op.ErrorText()
 		}
 	}
-	if succeeded < minOperations || len(a.writes) == 0 {
-		return succeeded, []string{fmt.Sprintf("too few operations succeeded: %d, with %s", succeeded, trace.Count(len(a.writes), "write"))}
+	if succeeded < minOperations || a.writes.len() == 0 {
+		return succeeded, []string{fmt.Sprintf("too few operations succeeded: %d, with %s", succeeded, trace.Count(a.writes.len(), "write"))}
 	}
 	fine := map[string]bool{}
 	for p, c := range counts {

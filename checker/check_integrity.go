@@ -1,6 +1,7 @@
 package checker
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -17,18 +18,27 @@ import (
 // promises only eventual consistency.
 const Integrity Name = "integrity"
 
-type integrity struct{}
+type integrity struct{ everyRun }
 
 func init() {
 	Define(Kind{
-		Name: Integrity, Family: Consistency, Order: 15, About: "An eventually consistent store invents no value, and applies no write twice.",
+		Name: Integrity, Family: Consistency, Order: 15, Live: true, About: "An eventually consistent store invents no value, and applies no write twice.",
 		For: func(s Setup) bool { return s.Eventual && slices.Contains(s.Workload.Checks, Linearizable) },
 	}, integrity{})
 }
 
 func (integrity) Missing(s Setup) string { return s.missingModel() }
 
-func (integrity) Judge(_ context.Context, a *Run) (Result, error) {
+func (c integrity) Judge(ctx context.Context, a *Run) (Result, error) { return JudgeInParts(ctx, a, c) }
+
+func (integrity) Begin(*Run, int) (Tally, error) { return &integrityTally{}, nil }
+
+type integrityTally struct {
+	reads      int
+	violations []Finding
+}
+
+func (t *integrityTally) Add(_ context.Context, a *Run) error {
 	// These are the writes that may have happened: when each value was first sent,
 	// and for a counter the sum of the adds so far.
 	sent, sums := map[datum]int64{}, map[history.Value][]partialSum{}
@@ -41,13 +51,11 @@ func (integrity) Judge(_ context.Context, a *Run) (Result, error) {
 			sent[datum{op.Key(), op.Input()}] = began(op)
 		}
 	}
-	var violations []Finding
-	reads := 0
 	for _, op := range a.History.All() {
 		value, rejected := op.Saw()
 		if !rejected && (op.Outcome() != history.OK || !a.IsRead(op)) {
 			continue
-		} else if reads++; !rejected {
+		} else if t.reads++; !rejected {
 			value = op.Output()
 		}
 		done, _ := op.Completed()
@@ -58,14 +66,19 @@ func (integrity) Judge(_ context.Context, a *Run) (Result, error) {
 			wrong = fmt.Sprintf("%d, though all the adds that were tried come to %d", count, most)
 		}
 		if wrong != "" {
-			violations = append(violations, finding(fmt.Sprintf("a %s of key %v %s returned %s", op.F(), op.Key(), at(op), wrong), op))
+			t.violations = append(t.violations, finding(fmt.Sprintf("a %s of key %v %s returned %s", op.F(), op.Key(), at(op), wrong), op))
 		}
 	}
+	return nil
+}
+
+func (t *integrityTally) Result() Result {
+	slices.SortStableFunc(t.violations, func(a, b Finding) int { return cmp.Compare(a.From, b.From) })
 	var doubts []Finding
-	if reads == 0 {
+	if t.reads == 0 {
 		doubts = []Finding{{Text: "no read succeeded"}}
 	}
-	return Conclude(violations, doubts, trace.Count(reads, "read")+" showed only what had been written, and nothing twice"), nil
+	return Conclude(t.violations, doubts, trace.Count(t.reads, "read")+" showed only what had been written, and nothing twice")
 }
 
 // unwritten says what is wrong with a value or list that was read, if anything is.

@@ -18,7 +18,7 @@ const Isolation Name = "isolation"
 type isolationCheck struct{}
 
 func init() {
-	Define(Kind{Name: Isolation, Family: Consistency, Order: 12, PerWorkload: true,
+	Define(Kind{Name: Isolation, Family: Consistency, Order: 12, PerWorkload: true, Live: true,
 		About: "Transactions show no anomaly that their level of isolation forbids."}, isolationCheck{})
 }
 
@@ -30,32 +30,57 @@ func (isolationCheck) Missing(s Setup) string {
 }
 
 // Judge gives one finding for each kind of anomaly that the level forbids.
-func (isolationCheck) Judge(ctx context.Context, a *Run) (Result, error) {
-	if a.History.Len() == 0 {
-		return Result{Verdict: Unknown, Summary: "there were no transactions"}, nil
+func (c isolationCheck) Judge(ctx context.Context, a *Run) (Result, error) {
+	return JudgeInParts(ctx, a, c)
+}
+
+func (isolationCheck) Divides(s Setup) bool { return isolation.Level(s.Level.OrStrictest()).Local() }
+
+func (isolationCheck) Begin(a *Run, parts int) (Tally, error) {
+	return &isolationTally{run: a, parts: parts}, nil
+}
+
+type isolationTally struct {
+	run   *Run
+	parts int
+	found *isolation.Tally // nil until there is a transaction
+	// A store that aborts all but single steps, or whose reads find nothing, satisfies
+	// most levels. So transactions of several steps must have written, and seen something.
+	wrote, saw bool
+}
+
+func (t *isolationTally) Add(ctx context.Context, part *Run) (err error) {
+	if part.History.Len() == 0 {
+		return nil
 	}
-	options := isolation.Options{
-		Model: a.Workload.Transactions, Level: isolation.Level(a.Level), Timeout: a.Options.Timeout, MaxMemory: a.Options.MaxMemory,
+	if t.found == nil {
+		options := isolation.Options{
+			Model: part.Workload.Transactions, Level: isolation.Level(part.Level), Timeout: part.Options.Timeout, MaxMemory: part.Options.MaxMemory,
+		}
+		if options.Model == isolation.Bank && !part.Workload.Command { // Its operations have no keys, so it is all one part.
+			options.Total = new(bankTotal(part.History))
+		}
+		if t.found, err = isolation.NewTally(options, t.parts); err != nil {
+			return err
+		}
 	}
-	if options.Model == isolation.Bank && !a.Workload.Command {
-		options.Total = new(bankTotal(a.History))
+	t.noteTrials(part.History)
+	return t.found.Add(ctx, part.History)
+}
+
+func (t *isolationTally) Result() Result {
+	if t.found == nil {
+		return Result{Verdict: Unknown, Summary: "there were no transactions"}
 	}
-	found, err := isolation.Check(ctx, a.History, options)
-	if err != nil {
-		return Result{}, err
-	}
+	found := t.found.Result()
 	result := Result{Verdict: found.Verdict, Summary: found.Summary, Isolation: &found}
 	for _, anomaly := range result.Forbidden() {
 		result.Findings = append(result.Findings, describeAnomaly(anomaly))
 	}
-	why := a.missingUpdates()
-	if options.Model != isolation.Bank {
-		why = untried(a.History)
-	}
-	if result.Verdict == Valid && why != "" {
+	if why := t.untried(); result.Verdict == Valid && why != "" {
 		result.Verdict, result.Summary = Unknown, why+", so the history says nothing of isolation"
 	}
-	return result, nil
+	return result
 }
 
 // Forbidden returns one example of each kind of anomaly that made the isolation
@@ -82,28 +107,34 @@ func bankTotal(h *history.History) int64 {
 	return 0
 }
 
-// untried says what a history lacks that isolation could have failed on. A store
-// that aborts all but single steps, or whose reads find nothing, satisfies most levels.
-func untried(h *history.History) string {
-	var wrote, saw bool
+func (t *isolationTally) noteTrials(h *history.History) {
 	for _, op := range h.All() {
+		if t.wrote && t.saw {
+			return
+		}
 		steps, _ := op.Steps()
 		if op.Outcome() != history.OK || op.Final() || len(steps) < 2 {
 			continue
 		}
-		wrote = wrote || !onlyReads(op)
-		saw = saw || (onlyReads(op) && slices.ContainsFunc(steps, func(s history.Step) bool {
+		t.wrote = t.wrote || !onlyReads(op)
+		t.saw = t.saw || (onlyReads(op) && slices.ContainsFunc(steps, func(s history.Step) bool {
 			list, isList := h.List(s.Value)
 			return !isList || len(list) > 0
 		}))
-		if wrote && saw {
-			return ""
-		}
 	}
-	if !wrote {
+}
+
+// untried says what the history lacks that isolation could have failed on.
+func (t *isolationTally) untried() string {
+	switch {
+	case t.run.Workload.Transactions == isolation.Bank:
+		return t.run.missingUpdates()
+	case !t.wrote:
 		return "no transaction of several steps that wrote was committed"
+	case !t.saw:
+		return "no transaction of several reads found anything"
 	}
-	return "no transaction of several reads found anything"
+	return ""
 }
 
 func describeAnomaly(a isolation.Anomaly) Finding {

@@ -11,10 +11,10 @@ import (
 // Linearizable holds the history against the workload's model.
 const Linearizable Name = "linearizable"
 
-type linearizable struct{}
+type linearizable struct{ everyRun }
 
 func init() {
-	Define(Kind{Name: Linearizable, Family: Consistency, Order: 10, PerWorkload: true,
+	Define(Kind{Name: Linearizable, Family: Consistency, Order: 10, PerWorkload: true, Live: true,
 		About: "Some order of the operations explains all that clients saw."}, linearizable{})
 }
 
@@ -32,15 +32,30 @@ func (s Setup) missingModel() string {
 	return ""
 }
 
-func (linearizable) Judge(ctx context.Context, a *Run) (Result, error) {
-	if a.History.Len() == 0 {
-		return Result{Verdict: Unknown, Summary: "there were no operations"}, nil
-	}
+func (c linearizable) Judge(ctx context.Context, a *Run) (Result, error) {
+	return JudgeInParts(ctx, a, c)
+}
+
+func (linearizable) Begin(a *Run, parts int) (Tally, error) {
 	options := a.Options
 	options.Model, options.Initial = a.Workload.Model, ""
-	found, err := consistency.Check(ctx, a.History, options)
-	if err != nil {
-		return Result{}, err
+	t, err := consistency.NewTally(options, parts)
+	return linearizableTally{t}, err
+}
+
+type linearizableTally struct{ keys *consistency.Tally }
+
+func (t linearizableTally) Add(ctx context.Context, part *Run) error {
+	if part.History.Len() == 0 {
+		return nil
+	}
+	return t.keys.Add(ctx, part.History)
+}
+
+func (t linearizableTally) Result() Result {
+	found := t.keys.Result()
+	if found.Ops == 0 {
+		return Result{Verdict: Unknown, Summary: "there were no operations"}
 	}
 	result := Result{Verdict: found.Verdict, Summary: found.Summary, Counterexample: found.Counterexample}
 	for _, v := range found.Violations() {
@@ -61,5 +76,5 @@ func (linearizable) Judge(ctx context.Context, a *Run) (Result, error) {
 	if found.Counterexample != nil && len(found.Undecided) > 0 {
 		result.Findings = append(result.Findings, Finding{Text: "there may be other kinds of anomaly, since " + found.Undecided[0].Reason})
 	}
-	return result, nil
+	return result
 }

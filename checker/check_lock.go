@@ -16,7 +16,7 @@ const Lock Name = "lock"
 type lock struct{}
 
 func init() {
-	Define(Kind{Name: Lock, Family: Consistency, Order: 20, PerWorkload: true,
+	Define(Kind{Name: Lock, Family: Consistency, Order: 20, PerWorkload: true, Live: true,
 		About: "No two clients hold a lock at once, and no update under it is lost."}, lock{})
 }
 

@@ -14,7 +14,7 @@ const OneLeader Name = "one-leader"
 type oneLeader struct{}
 
 func init() {
-	Define(Kind{Name: OneLeader, Family: Leadership, Order: 40,
+	Define(Kind{Name: OneLeader, Family: Leadership, Order: 40, TimesOnly: true,
 		About: "No term has two leaders, and no node's term goes down."}, oneLeader{})
 }
 

@@ -19,7 +19,7 @@ type terms struct {
 }
 
 func init() {
-	Define(Kind{Name: Terms, Family: Liveness, Order: 50,
+	Define(Kind{Name: Terms, Family: Liveness, Order: 50, TimesOnly: true,
 		About: "No node keeps raising its term though it cannot win."}, terms{Raises: 3})
 }
 

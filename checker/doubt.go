@@ -77,7 +77,7 @@ func (a *Run) FrozenStatus() []Finding {
 	}
 	for _, f := range a.Faults {
 		leader, w := a.Winner(f.From), Interval{f.Done + a.ElectionTimeout/2, min(f.To, a.Load.To) - 2*maxSampleGap}
-		if !f.Excuse.Out || f.Type != trace.Start || !slices.Contains(f.Nodes, leader) || len(a.writesIn(w)) < minOperations {
+		if !f.Excuse.Out || f.Type != trace.Start || !slices.Contains(f.Nodes, leader) || a.writes.count(w) < minOperations {
 			continue
 		}
 		others := slices.DeleteFunc(a.Seen(trace.Leader, Window{From: f.From, To: f.To}), func(node string) bool { return node == leader })

@@ -76,13 +76,16 @@ func (a *Run) timeFailover(e *Election, g *Group, last, r Reign) {
 			(!slices.Contains(f.Nodes, a.Nodes[last.Node]) && a.HasQuorum(last.Node, at)) {
 			continue
 		}
-		if e.Fault != "" && len(a.writesFrom(f.From+a.ElectionTimeout/2)) > len(a.writesFrom(took)) {
+		if e.Fault != "" && a.writes.count(Interval{f.From + a.ElectionTimeout/2, took - 1}) > 0 {
 			return // writes went on after this one
 		}
 		if a.unwritten && e.Fault == "" {
 			e.Fault, e.Failover = f.Text, r.Began-f.From
-		} else if writes := a.writesFrom(took); len(writes) > 0 {
-			e.Fault, e.Failover = f.Text, writes[0].completed-f.From
+			continue
+		}
+		for completed := range a.writes.in(Interval{took, Forever}) {
+			e.Fault, e.Failover = f.Text, completed-f.From
+			break
 		}
 	}
 }

@@ -1,62 +1,62 @@
 package checker
 
 import (
-	"cmp"
+	"iter"
 	"slices"
-	"sort"
 	"time"
 
 	"github.com/rift-harness/rift/checker/history"
 )
 
-// A write is an operation that changed the store.
-type write struct {
-	node      string
-	completed time.Duration
-}
-
-func (a *Run) successfulWrites() []write {
-	var writes []write
+// followWrites fills in the run's writes and its outages.
+func (a *Run) followWrites() {
+	// The clients of a slow workload rest between writes: that is no outage.
+	var setbacks []Interval
 	for op := range a.ops() {
-		if done, _ := op.Completed(); op.Outcome() == history.OK && !a.IsRead(op) {
-			writes = append(writes, write{op.Node(), time.Duration(done.Time)})
+		if a.IsRead(op) {
+			continue
+		}
+		w := Interval{time.Duration(op.Invoked().Time), Forever}
+		if done, ok := op.Completed(); ok {
+			w.To = time.Duration(done.Time)
+		}
+		if op.Outcome() == history.OK {
+			a.writes.add(op.Node(), w.From, w.To)
+		}
+		if _, rejected := op.Saw(); (op.Outcome() != history.OK && !rejected) || w.Length() > a.ElectionTimeout/2 {
+			setbacks = append(setbacks, w)
 		}
 	}
-	slices.SortFunc(writes, func(a, b write) int { return cmp.Compare(a.completed, b.completed) })
-	return writes
-}
-
-// writesFrom returns the writes that completed at t or later.
-func (a *Run) writesFrom(t time.Duration) []write {
-	return a.writes[sort.Search(len(a.writes), func(i int) bool { return a.writes[i].completed >= t }):]
-}
-
-// writesIn returns the writes that completed in w.
-func (a *Run) writesIn(w Interval) []write {
-	rest := a.writesFrom(w.From)
-	return rest[:len(rest)-len(a.writesFrom(max(w.To+1, w.From)))]
+	a.writes.finish()
+	tried := union(setbacks)
+	for gap := range a.gaps(a.Load, nil, a.ElectionTimeout) {
+		if tried.Touches(gap) || gap.Length() > a.Recovery && a.busy(gap) {
+			a.Outages = append(a.Outages, Outage{gap.From, gap.To, a.GroupName})
+		}
+	}
 }
 
 // Gaps returns the stretches of w, longer than least, in which no write
 // succeeded on the nodes. Nil nodes are all.
 func (a *Run) Gaps(w Interval, nodes []string, least time.Duration) []Interval {
-	var gaps []Interval
-	last := w.From
-	for _, write := range a.writesFrom(w.From) {
-		if write.completed > w.To {
-			break
-		}
-		if nodes == nil || slices.Contains(nodes, write.node) {
-			if write.completed-last > least {
-				gaps = append(gaps, Interval{last, write.completed})
+	return slices.Collect(a.gaps(w, nodes, least))
+}
+
+func (a *Run) gaps(w Interval, nodes []string, least time.Duration) iter.Seq[Interval] {
+	return func(yield func(Interval) bool) {
+		last := w.From
+		for completed, node := range a.writes.in(w) {
+			if nodes != nil && !slices.Contains(nodes, node) {
+				continue
+			} else if completed-last > least && !yield(Interval{last, completed}) {
+				return
 			}
-			last = write.completed
+			last = completed
+		}
+		if w.To-last > least {
+			yield(Interval{last, w.To})
 		}
 	}
-	if w.To-last > least {
-		gaps = append(gaps, Interval{last, w.To})
-	}
-	return gaps
 }
 
 // An Outage is a time of more than an election timeout in which no write
@@ -70,28 +70,6 @@ type Outage struct {
 }
 
 func (o Outage) interval() Interval { return Interval{o.From, o.To} }
-
-func (a *Run) findOutages() []Outage {
-	var outages []Outage
-	// The clients of a slow workload rest between writes: that is no outage.
-	var setbacks []Interval
-	for op := range a.ops() {
-		w := Interval{time.Duration(op.Invoked().Time), Forever}
-		if done, ok := op.Completed(); ok {
-			w.To = time.Duration(done.Time)
-		}
-		if _, rejected := op.Saw(); !a.IsRead(op) && ((op.Outcome() != history.OK && !rejected) || w.Length() > a.ElectionTimeout/2) {
-			setbacks = append(setbacks, w)
-		}
-	}
-	tried := union(setbacks)
-	for _, gap := range a.Gaps(a.Load, nil, a.ElectionTimeout) {
-		if tried.Touches(gap) || gap.Length() > a.Recovery && a.busy(gap) {
-			outages = append(outages, Outage{gap.From, gap.To, a.GroupName})
-		}
-	}
-	return outages
-}
 
 // busy reports whether clients kept trying to write in w. A store that
 // rejects every compare-and-set makes no progress either.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"iter"
 	"slices"
-	"sort"
 	"time"
 
 	"github.com/rift-harness/rift/checker/consistency"
@@ -78,16 +77,20 @@ func (w Workload) Effect(f string) Effect {
 // A Run is all that was recorded of one run.
 type Run struct {
 	*Timeline
+	// History is only an outline, without values, if Parts is set. Only
+	// checks that are [Kind.TimesOnly] or [Divisible] are given such a run.
 	History *history.History
 	Copies  *history.History // the final reads of nodes' own copies; may be nil
+	Parts   *Parts
 	Written WrittenHistory
 	// Options bound the time and memory of a search through the history.
 	Options consistency.Options
 
 	Outages   []Outage   // whether or not progress was owed
 	Elections []Election // that were won once the cluster served
-	writes    []write    // those that succeeded, in order of completion
+	writes    writeLog   // those that succeeded, in order of completion
 	byKey     *Run
+	final     *finals
 	unwritten bool   // it is the run of a group that no write is known to have gone to
 	byGroup   []*Run // nil, unless the store has several Raft groups
 }
@@ -95,8 +98,7 @@ type Run struct {
 // NewRun prepares a run for its checks.
 func NewRun(t *Timeline, h *history.History, options consistency.Options) *Run {
 	a := &Run{Timeline: t, History: h, Options: options}
-	a.writes = a.successfulWrites()
-	a.Outages = a.findOutages()
+	a.followWrites()
 	a.divide()
 	for _, g := range a.ByGroup() {
 		if g.Elections = g.findElections(); g != a {
@@ -113,10 +115,8 @@ func (a *Run) IsRead(op history.Op) bool { return a.Workload.Effect(op.F()) == R
 // Invoked yields the operations that were invoked in w, in order.
 func (a *Run) Invoked(w Interval) iter.Seq[history.Op] {
 	return func(yield func(history.Op) bool) {
-		h := a.History
-		i := sort.Search(h.Len(), func(i int) bool { return time.Duration(h.Op(i).Invoked().Time) >= w.From })
-		for ; i < h.Len() && time.Duration(h.Op(i).Invoked().Time) <= w.To; i++ {
-			if a.has(h.Op(i)) && !yield(h.Op(i)) {
+		for op := range a.History.Between(int64(w.From), int64(w.To)) {
+			if a.has(op) && !yield(op) {
 				return
 			}
 		}

@@ -116,11 +116,11 @@ func (a *Run) Stats(w Window) Stats {
 			s.OpsInfo++
 		}
 	}
-	for _, gap := range a.Gaps(Interval{w.From, w.To}, w.Nodes, time.Millisecond) {
+	for gap := range a.gaps(Interval{w.From, w.To}, w.Nodes, time.Millisecond) {
 		s.LongestOutageMS = max(s.LongestOutageMS, millis(gap.Length()))
 	}
 	for _, g := range a.byGroup { // One group's writes must not hide the outage of another.
-		for _, gap := range g.Gaps(Interval{w.From, w.To}, w.Nodes, time.Millisecond) {
+		for gap := range g.gaps(Interval{w.From, w.To}, w.Nodes, time.Millisecond) {
 			if !g.unwritten {
 				s.LongestOutageMS = max(s.LongestOutageMS, millis(gap.Length()))
 			}
@@ -200,7 +200,7 @@ func (a *Run) Throughput(parts int) []int {
 	rates := make([]int, parts)
 	for i := range rates {
 		from := a.Load.From + time.Duration(i)*part
-		rates[i] = int(math.Ceil(float64(len(a.writesFrom(from))-len(a.writesFrom(from+part))) / part.Seconds()))
+		rates[i] = int(math.Ceil(float64(a.writes.count(Interval{from, from + part - 1})) / part.Seconds()))
 	}
 	return rates
 }

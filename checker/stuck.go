@@ -19,8 +19,13 @@ func (a *Run) stuckNodes() (violations, doubts []Finding) {
 	failures := map[string]Intervals{}
 	for op := range a.ops() {
 		if _, rejected := op.Saw(); op.Outcome() != history.OK && !rejected {
-			at := time.Duration(op.Invoked().Time)
-			failures[op.Node()] = append(failures[op.Node()], Interval{at, at})
+			// No stretch that matters fits between two failures which are this close.
+			at, own := time.Duration(op.Invoked().Time), failures[op.Node()]
+			if last := len(own) - 1; last >= 0 && at-own[last].To <= a.Recovery {
+				own[last].To = max(own[last].To, at)
+			} else {
+				failures[op.Node()] = append(own, Interval{at, at})
+			}
 		}
 	}
 	for i, node := range a.Nodes {
@@ -40,7 +45,7 @@ func (a *Run) stuckNodes() (violations, doubts []Finding) {
 					continue
 				}
 			}
-			if len(a.writesIn(stuck)) == 0 {
+			if a.writes.count(stuck) == 0 {
 				continue // that is an outage of the whole cluster
 			}
 			f := Finding{From: stuck.From, To: stuck.To, Nodes: []string{node}, Text: fmt.Sprintf("%s %s for %s, from %s to %s, while other nodes took writes, %s",
@@ -127,10 +132,10 @@ func (a *Run) trickle(node string, w Interval) (Interval, bool) {
 }
 
 func (a *Run) writersIn(w Interval) trace.Writers {
-	nodes := func(writes []write) (names []string) {
-		for _, write := range writes {
-			if !slices.Contains(names, write.node) {
-				names = append(names, write.node)
+	nodes := func(w Interval) (names []string) {
+		for _, node := range a.writes.in(w) {
+			if !slices.Contains(names, node) {
+				names = append(names, node)
 			}
 		}
 		return names
@@ -140,7 +145,7 @@ func (a *Run) writersIn(w Interval) trace.Writers {
 		calm.To = a.Faults[0].From
 	}
 	// Roles change, so only the end of w counts.
-	writers := trace.Writers{AtFirst: nodes(a.writesIn(calm)), Now: nodes(a.writesIn(Interval{w.To - a.Recovery, w.To})), Role: map[string]trace.Role{}}
+	writers := trace.Writers{AtFirst: nodes(calm), Now: nodes(Interval{w.To - a.Recovery, w.To}), Role: map[string]trace.Role{}}
 	for i, node := range a.Nodes {
 		for _, g := range a.Groups {
 			writers.Role[node] = g.Before(i, w.To).Role

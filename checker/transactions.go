@@ -69,6 +69,7 @@ func (a *Run) ByKey() *Run {
 		parts = func(*history.History) func(history.Op) []history.Part { return bankParts }
 	}
 	split := *a
+	split.Parts = nil
 	split.History = a.History.Split(parts(a.History))
 	if a.Copies != nil {
 		split.Copies = a.Copies.Split(parts(a.Copies))

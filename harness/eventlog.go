@@ -22,6 +22,11 @@ type eventLog struct {
 	notify func(trace.Event) // may be nil
 	lastID atomic.Int64
 
+	stopped context.Context // ends if the rest of the plan is dropped
+	drop    context.CancelFunc
+	// over is set once there is no plan left to drop, and settled once the clients have stopped.
+	over, settled atomic.Bool
+
 	mu      sync.Mutex
 	inForce map[int]string // what each fault does, by ID
 	doubted map[string]bool
@@ -29,7 +34,9 @@ type eventLog struct {
 }
 
 func newEventLog(notify func(trace.Event)) *eventLog {
-	return &eventLog{start: time.Now(), notify: notify, inForce: map[int]string{}, doubted: map[string]bool{}}
+	l := &eventLog{start: time.Now(), notify: notify, inForce: map[int]string{}, doubted: map[string]bool{}}
+	l.stopped, l.drop = context.WithCancel(context.Background())
+	return l
 }
 
 func (l *eventLog) now() time.Duration { return time.Since(l.start) }
@@ -42,11 +49,24 @@ func (l *eventLog) record(e trace.Event) {
 		l.inForce[e.ID], l.calm = e.Text, cmp.Or(l.calm, e.Time)
 	case trace.End:
 		delete(l.inForce, e.ID)
+	case trace.Healed:
+		l.over.Store(true)
+	case trace.Settled:
+		l.settled.Store(true)
 	}
 	l.mu.Unlock()
 	if l.out.Event(e); l.notify != nil {
 		e.Text = redact.Secrets(e.Text) // It goes to the terminal.
 		l.notify(e)
+	}
+}
+
+// stop drops the rest of the plan, if any is left. The run then ends as it would
+// have when its time was up.
+func (l *eventLog) stop(check, why string) {
+	if !l.over.Swap(true) {
+		l.record(trace.Event{Time: l.now(), Type: trace.Stopped, Kind: check, Text: why})
+		l.drop()
 	}
 }
 

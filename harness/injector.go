@@ -41,11 +41,12 @@ func (in *injector) end() time.Time {
 }
 
 // play returns when the run's time is up and every fault is undone, or when
-// ctx ends.
-func (in *injector) play(ctx context.Context) {
+// ctx ends. If stopped ends, the time is up at once.
+func (in *injector) play(ctx, stopped context.Context) {
 	v, log := in.d.variant, in.d.log
 	window, cancel := context.WithDeadline(ctx, in.end())
 	defer cancel()
+	defer context.AfterFunc(stopped, cancel)()
 	in.bindUnusedRoles()
 
 	// Occurrences of one entry take turns, even if one had to wait and runs late.
@@ -75,7 +76,7 @@ func (in *injector) play(ctx context.Context) {
 
 	for i, f := range v.Faults {
 		optional := v.BestEffort || (f.When != nil && !f.When.Within.IsZero())
-		if !in.struck[i] && !optional && ctx.Err() == nil {
+		if !in.struck[i] && !optional && ctx.Err() == nil && stopped.Err() == nil {
 			log.doubt(fmt.Sprintf("fault %d (%v) never started: the event or the leader that it waited for did not come, or it gave up", i+1, f))
 		}
 	}

@@ -16,6 +16,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/docker/go-units"
+
 	"github.com/rift-harness/rift/checker/trace"
 	"github.com/rift-harness/rift/internal/cluster"
 	"github.com/rift-harness/rift/internal/retry"
@@ -35,6 +37,12 @@ type Job struct {
 	// must not block.
 	OnEvent    func(trace.Event)
 	OnProgress func(Progress)
+	// Follow, if set, runs beside the clients, and Run waits for it.
+	Follow func(Feed)
+	// FailFast asks the follower to stop the run at the first violation that the scenario does not foresee.
+	FailFast bool
+	// MaxHistory is the size on disk at which the history ends the run; [DefaultMaxHistory] if 0.
+	MaxHistory int64
 
 	credentials *system.Credentials
 }
@@ -62,7 +70,10 @@ func (j Job) Run(ctx context.Context) error {
 	if log.out, err = rundir.Create(j.Dir, j.Variant, log.start); err != nil {
 		return err
 	}
-	switch stopped, err := j.inCluster(ctx, programs, log); {
+	caughtUp := j.follow(log)
+	stopped, err := j.inCluster(ctx, programs, log)
+	log.out.EndSamples()
+	switch caughtUp(); {
 	case err == nil:
 		// A run may say that it is whole only once all the rest is on disk.
 		if log.out.Flush() == nil {
@@ -130,7 +141,7 @@ func (j Job) inCluster(ctx context.Context, programs programs, log *eventLog) (s
 	ended := make(chan time.Duration, 1)
 	context.AfterFunc(ctx, func() { ended <- log.now() })
 
-	newInjector(d, proofs, ready).play(ctx)
+	newInjector(d, proofs, ready).play(ctx, log.stopped)
 	if d.settle(ctx, history); ctx.Err() == nil {
 		proofs.audit(true)
 		if err := d.saveCoverage(j.Dir); err != nil {
@@ -150,6 +161,9 @@ func (j Job) report(ctx context.Context, log *eventLog, m *monitor, history *wor
 	for retry.Sleep(ctx, reportInterval) {
 		if err := log.out.Flush(); err != nil {
 			return err
+		}
+		if limit := cmp.Or(j.MaxHistory, DefaultMaxHistory); log.out.History.Size() > limit {
+			log.stop("", "the history has reached its limit of "+units.BytesSize(float64(limit))+" (--max-history)")
 		}
 		if j.OnProgress != nil {
 			j.OnProgress(Progress{log.now(), m.latestOfAll(), log.faultsInForce(), history.Tally()})

@@ -42,14 +42,16 @@ func (l *Load) FinalReads(ctx context.Context, r ReadBack) {
 		g.Finish(patient, slices.DeleteFunc(slices.Clone(l.workers), func(w *Worker) bool { return w.router == nil && !slices.Contains(r.Nodes, w.Node) }))
 		cancel()
 	}
+	keys := l.usedKeys()
+	l.allowForSize(len(keys))
 	workers, closeAll := l.finalReaders(ctx, r)
 	defer closeAll()
 	if len(workers) == 0 {
 		return // and the checks say that reads are missing
 	}
 	ordinary, own := workers[:len(r.Nodes)], workers[len(r.Nodes):]
+	defer l.addLanes(ctx, workers, len(keys))()
 	// Own copies go first, because an ordinary read may repair what it finds.
-	keys := l.generator.Keys()
 	ofCopies, ofReads := newFinalKeys(keys), newFinalKeys(keys)
 	if len(own) > 0 {
 		l.readUntilSettled(ctx, r, own, 0, ofCopies)
@@ -60,15 +62,15 @@ func (l *Load) FinalReads(ctx context.Context, r ReadBack) {
 	l.readUntilSettled(ctx, r, ordinary, len(ordinary), ofReads)
 	// Copies that agreed with each other may all have been behind.
 	l.readUntilSettled(ctx, r, workers, len(ordinary), slices.DeleteFunc(ofReads, func(k *finalKey) bool {
-		copies := ofCopies[k.number]
+		copies := ofCopies[k.position]
 		return k.streak == 0 || copies.streak == 0 || copies.state == k.state
 	}))
 }
 
-func newFinalKeys(count int) []*finalKey {
-	keys := make([]*finalKey, count)
+func newFinalKeys(numbers []int64) []*finalKey {
+	keys := make([]*finalKey, len(numbers))
 	for i := range keys {
-		keys[i] = &finalKey{number: int64(i)}
+		keys[i] = &finalKey{number: numbers[i], position: i}
 	}
 	return keys
 }
@@ -159,16 +161,19 @@ func (l *Load) readRound(workers []*Worker, keys []*finalKey) [][]answer {
 	}
 	var wg sync.WaitGroup
 	for i, w := range workers {
-		wg.Go(func() {
-			for k, key := range keys {
-				done := l.generator.FinalRead(w, key.number)
-				if done.Type != history.OK {
-					return
+		lanes := append([]*Worker{w}, w.lanes...)
+		for first, lane := range lanes {
+			wg.Go(func() {
+				for k := first; k < len(keys); k += len(lanes) {
+					done := l.generator.FinalRead(lane, keys[k].number)
+					if done.Type != history.OK {
+						return
+					}
+					state := done.Value.Text + strings.Join(done.Elements, "\n") + string(done.JSON)
+					answers[k][i] = answer{true, l.ledger.reflectedIn(&done), maphash.String(stateSeed, state)}
 				}
-				state := done.Value.Text + strings.Join(done.Elements, "\n") + string(done.JSON)
-				answers[k][i] = answer{true, l.ledger.reflectedIn(&done), maphash.String(stateSeed, state)}
-			}
-		})
+			})
+		}
 	}
 	wg.Wait()
 	return answers
@@ -179,6 +184,7 @@ var stateSeed = maphash.MakeSeed()
 // A finalKey is a key whose final reads go on.
 type finalKey struct {
 	number   int64
+	position int    // among the keys that were used
 	state    uint64 // of the last round
 	streak   int    // ordinary reads in a row that agreed, in rounds in which all did
 	agreed   bool   // the streak has been above 0

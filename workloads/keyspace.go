@@ -17,6 +17,9 @@ type Keyspace struct {
 	opsPerKey, skew int
 	slots           []slot
 	lastKey         atomic.Int64
+	// If eraKeys is not 0, all keys retire at each multiple of it. era is the latest.
+	eraKeys int64
+	era     atomic.Int64
 }
 
 // A slot is a key in use.
@@ -38,7 +41,29 @@ func NewKeyspace(s Settings) *Keyspace {
 }
 
 // Fresh returns a key that Pick never will.
-func (k *Keyspace) Fresh() int64 { return k.lastKey.Add(1) }
+func (k *Keyspace) Fresh() int64 {
+	key := k.lastKey.Add(1)
+	if k.eraKeys > 0 && key%k.eraKeys == 0 {
+		k.era.Store(key)
+	}
+	return key
+}
+
+// inEras makes all keys retire together now and then, after each slot has had
+// some. If no transaction has keys of two eras, a long history falls into
+// parts that share no key, and each can be checked by itself.
+func (k *Keyspace) inEras() *Keyspace {
+	k.eraKeys = history.ShelfKeys * int64(max(4, (16*len(k.slots)+history.ShelfKeys-1)/history.ShelfKeys))
+	return k
+}
+
+func (k *Keyspace) sameEra(a, b int64) bool { return k.eraKeys == 0 || a/k.eraKeys == b/k.eraKeys }
+
+// unused reports whether a key is in a slot that Pick has yet to draw. It is called
+// once the clients have stopped.
+func (k *Keyspace) unused(key int64) bool {
+	return key < int64(len(k.slots)) && k.slots[key].ops == 0
+}
 
 // Keys counts the keys used so far.
 func (k *Keyspace) Keys() int { return int(k.lastKey.Load()) + 1 }
@@ -63,7 +88,7 @@ func (k *Keyspace) Pick(w *Worker) Key {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.ops++; s.ops > k.opsPerKey && k.opsPerKey > 0 {
+	if s.ops++; (s.ops > k.opsPerKey && k.opsPerKey > 0) || s.key < k.era.Load() {
 		key := k.Fresh()
 		for isSharded && c.shardOf(key) != c.shardOf(s.key) { // No group may run out of keys.
 			key = k.Fresh()

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/rift-harness/rift/checker"
 	"github.com/rift-harness/rift/checker/history"
@@ -85,7 +86,9 @@ func (t *transactions) Step(w *Worker) {
 			steps[i].value = t.values.Next()
 		}
 	}
-	t.run(w, steps, false)
+	if !slices.ContainsFunc(steps, func(s step) bool { return !t.sameEra(s.key, steps[0].key) }) {
+		t.run(w, steps, false)
+	}
 }
 
 func (t *transactions) FinalRead(w *Worker, key int64) history.Event {

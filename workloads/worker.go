@@ -31,8 +31,9 @@ type Worker struct {
 	release context.CancelFunc
 	process int
 	mix     []share
-	router  *router // nil if it stays with its node
-	pinned  bool    // it has a stream open, and must stay for now
+	router  *router   // nil if it stays with its node
+	lanes   []*Worker // share its final reads
+	pinned  bool      // it has a stream open, and must stay for now
 }
 
 // Choose draws the worker's next operation from the scenario's `mix`.

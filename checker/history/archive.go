@@ -113,15 +113,15 @@ func (a *Archive) Len() int { return a.length }
 // Long reports whether the operations are out of memory.
 func (a *Archive) Long() bool { return a.short == nil }
 
-// Outline returns all operations without their keys, values, processes and
-// indexes, if [Shelving.Outline] was set. It takes little memory. A transaction
+// Outline returns all operations without their values, processes and indexes, if
+// [Shelving.Outline] was set. It takes little memory. A key that is no number is replaced by one. A transaction
 // has one step, which is a read if all of its steps were. A short history is
 // returned whole.
 func (a *Archive) Outline() *History {
 	if !a.Long() {
 		return a.short
 	}
-	return &History{CutOff: a.CutOff, length: a.length, values: a.outline.values, outline: a.outline}
+	return &History{CutOff: a.CutOff, length: a.length, values: a.outline.values, outline: a.outline, keyed: a.keyed}
 }
 
 // Err returns an error if an outline could not be read back, and so was wrong.

@@ -25,7 +25,11 @@ func sketched(op Op) string {
 	done, completed := op.Completed()
 	steps, isTxn := op.Steps()
 	_, rejected := op.Saw()
-	return fmt.Sprintf("%q", fmt.Sprint(op.F(), op.Node(), op.Group(), op.ErrorText(), op.Outcome(), op.Final(), op.IsRead(), op.IsCAS(), rejected, op.Invoked().Time, done.Time, completed,
+	key, isNumber := op.Key().Int()
+	if !isNumber && !op.Key().IsNull() {
+		key = int64(op.values.hash(op.r.key))
+	}
+	return fmt.Sprintf("%q", fmt.Sprint(key, op.Key().IsNull(), op.F(), op.Node(), op.Group(), op.ErrorText(), op.Outcome(), op.Final(), op.IsRead(), op.IsCAS(), rejected, op.Invoked().Time, done.Time, completed,
 		isTxn, slices.ContainsFunc(steps, func(s Step) bool { return s.Kind != ReadStep })))
 }
 

@@ -9,7 +9,7 @@ import (
 )
 
 // An outline has what the checks of availability and the charts need of each
-// operation, in about eight bytes: its two times, and a class for all the rest.
+// operation, in about eight bytes: its two times, its key, and a class for all the rest.
 // It lies in a spool, a block of operations to a page.
 type outline struct {
 	spool *spool.Spool
@@ -36,6 +36,7 @@ type loadedPage struct {
 // A sketch is one operation.
 type sketch struct {
 	invoked, completed int64
+	key                int64
 	class              uint32
 }
 
@@ -43,6 +44,7 @@ type sketch struct {
 type class struct {
 	f, node, group, failure symbol
 	flags                   byte
+	keyed                   bool
 	writes                  bool // it is a transaction with a step that is no read
 }
 
@@ -59,13 +61,17 @@ func (o *outline) add(h *History, position func(int) int64, ended bool) {
 	for i, op := range h.All() {
 		r := op.r
 		steps, _ := op.Steps()
-		c := class{r.f, r.node, r.group, r.failure, r.flags(), slices.ContainsFunc(steps, func(s Step) bool { return s.Kind != ReadStep })}
+		c := class{r.f, r.node, r.group, r.failure, r.flags(), r.key != null, slices.ContainsFunc(steps, func(s Step) bool { return s.Kind != ReadStep })}
 		number, known := numbers[c]
 		if !known {
 			number = o.number(c, h.values)
 			numbers[c] = number
 		}
-		s := sketch{r.invoked.Time, r.completed.Time, number}
+		key, isNumber := op.Key().Int()
+		if (!isNumber || r.key&tagMask != tagInt) && r.key != null {
+			key = int64(h.values.hash(r.key))
+		}
+		s := sketch{r.invoked.Time, r.completed.Time, key, number}
 		if at := int(position(i)) - len(o.pages)*blockSize; at < len(o.tail) {
 			o.tail[at] = s
 		} else {
@@ -89,6 +95,9 @@ func (o *outline) number(c class, from *table) uint32 {
 	if r.setFlags(c.flags); c.flags&flagCompleted != 0 {
 		r.completed.Line = 1
 	}
+	if c.keyed {
+		r.key = Integer(0).id
+	}
 	if c.flags&flagTxn != 0 {
 		step := Step{Kind: ReadStep}
 		if c.writes {
@@ -106,10 +115,11 @@ func (o *outline) flush(ended bool) {
 	var data []byte
 	rest := o.tail
 	for (ended && len(rest) > 0) || (len(rest) >= blockSize && !slices.ContainsFunc(rest[:blockSize], open)) {
-		n, last := min(len(rest), blockSize), rest[0].invoked
+		n, last, key := min(len(rest), blockSize), rest[0].invoked, int64(0)
 		data = data[:0]
 		for _, s := range rest[:n] {
 			data = binary.AppendVarint(binary.AppendUvarint(data, uint64(s.class)), s.invoked-last)
+			data, key = binary.AppendVarint(data, s.key-key), s.key
 			if last = s.invoked; !open(s) {
 				data = binary.AppendVarint(data, s.completed-s.invoked)
 			}
@@ -129,11 +139,14 @@ func (o *outline) block(number, length int) []record {
 	if err != nil {
 		return slices.Repeat(o.classes[:1], length)
 	}
-	records, d, now := make([]record, length), decoder{in: data}, o.pages[number].first
+	records, d, now, key := make([]record, length), decoder{in: data}, o.pages[number].first, int64(0)
 	for i := range records {
 		r := &records[i]
 		*r = o.classes[d.unsigned()]
 		now += d.signed()
+		if key += d.signed(); r.key != null {
+			r.key = Integer(key).id
+		}
 		if r.invoked.Time = now; r.completed.Line != 0 {
 			r.completed.Time = now + d.signed()
 		}

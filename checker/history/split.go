@@ -47,7 +47,9 @@ func (t *table) adopt(v Value) ID {
 // Adopt returns the value of h that equals one of another history. A value that h
 // does not hold equals none of its own.
 func (h *History) Adopt(v Value) Value {
-	if v.id&tagMask != tagStored || v.id == null {
+	if h.values == nil { // It has no operations.
+		return v
+	} else if v.id&tagMask != tagStored || v.id == null {
 		return Value{h.values, v.id}
 	}
 	private := h.values.overlay()

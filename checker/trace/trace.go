@@ -56,23 +56,25 @@ type EventType string
 
 // The events of a run.
 const (
-	Created  EventType = "created"  // the runtime in Text has made the hosts
-	Ready    EventType = "ready"    // the cluster serves; fault times count from here
-	Bind     EventType = "bind"     // the role in Text now means Nodes
-	Start    EventType = "start"    // a fault was applied to Links or Nodes
-	Held     EventType = "held"     // a thread of Nodes met a fault's event; an end with its ID lets it go
-	End      EventType = "end"      // the fault with the same ID was undone
-	Left     EventType = "left"     // the node that fault ID removes is certainly no member now
-	Joining  EventType = "joining"  // it may be one again from now on
-	Proof    EventType = "proof"    // links and processes were tested against the plan
-	Unproven EventType = "unproven" // a fault did not bite, or did not heal
-	Exit     EventType = "exit"     // a node's process ended unasked; an end with its ID is its restart
-	Panic    EventType = "panic"    // a node logged a line that its system calls a crash
-	Stall    EventType = "stall"    // Rift itself got no CPU from Time to Done
-	Healed   EventType = "healed"   // the last fault is over
-	Settled  EventType = "settled"  // the clients stopped; Nodes are those that had not recovered
-	Failed   EventType = "failed"   // the harness could not go on
-	Finished EventType = "finished" // the run is whole
+	Created   EventType = "created"   // the runtime in Text has made the hosts
+	Ready     EventType = "ready"     // the cluster serves; fault times count from here
+	Bind      EventType = "bind"      // the role in Text now means Nodes
+	Start     EventType = "start"     // a fault was applied to Links or Nodes
+	Held      EventType = "held"      // a thread of Nodes met a fault's event; an end with its ID lets it go
+	End       EventType = "end"       // the fault with the same ID was undone
+	Left      EventType = "left"      // the node that fault ID removes is certainly no member now
+	Joining   EventType = "joining"   // it may be one again from now on
+	Proof     EventType = "proof"     // links and processes were tested against the plan
+	Unproven  EventType = "unproven"  // a fault did not bite, or did not heal
+	Exit      EventType = "exit"      // a node's process ended unasked; an end with its ID is its restart
+	Panic     EventType = "panic"     // a node logged a line that its system calls a crash
+	Stall     EventType = "stall"     // Rift itself got no CPU from Time to Done
+	Violation EventType = "violation" // the check in Kind failed on what had been recorded by then
+	Stopped   EventType = "stopped"   // the rest of the plan was dropped, for a violation of the check in Kind or else for a limit
+	Healed    EventType = "healed"    // the last fault is over
+	Settled   EventType = "settled"   // the clients stopped; Nodes are those that had not recovered
+	Failed    EventType = "failed"    // the harness could not go on
+	Finished  EventType = "finished"  // the run is whole
 )
 
 // An Event is a line of faults.jsonl.

@@ -26,6 +26,7 @@ type order struct {
 	Scenario, Variant, System, Runtime, Dir string
 	Set                                     []string
 	Seed                                    uint64
+	FailFast bool
 }
 
 // workerGrace is how long an interrupted worker has to remove its cluster.
@@ -36,7 +37,7 @@ func (f *campaignFlags) inWorker(ctx context.Context, r campaign.Recipe, seed ui
 	if err != nil {
 		return err
 	}
-	text, err := json.Marshal(order{r.Scenario, r.Variant.Name, r.System, f.runtime, dir, r.Set, seed})
+	text, err := json.Marshal(order{r.Scenario, r.Variant.Name, r.System, f.runtime, dir, r.Set, seed, r.FailFast})
 	if err != nil {
 		return err
 	}
@@ -91,7 +92,7 @@ func newWorkerCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			job.Dir = o.Dir
+			job.Dir, job.FailFast = o.Dir, o.FailFast
 			_, err = launch.Run(cmd.Context(), job)
 			return err
 		},

@@ -37,6 +37,7 @@ type live struct {
 type liveRun struct {
 	last    harness.Progress
 	status  string
+	failed  []string // stays in the status, long after the violation has scrolled away
 	printed time.Duration
 }
 
@@ -103,20 +104,25 @@ func line(label string, at time.Duration, text string) string {
 
 func (l *live) Event(label string, e trace.Event) {
 	text := map[trace.EventType]string{
-		trace.Created:  "starting in the " + e.Text + " runtime",
-		trace.Ready:    "the cluster serves",
-		trace.Bind:     e.Text + " is " + strings.Join(e.Nodes, ", "),
-		trace.Start:    e.Text,
-		trace.Held:     e.Text,
-		trace.End:      strings.TrimSuffix("undone: "+e.Text+": "+trace.DescribeImpacts(e.Impacts), ": "),
-		trace.Unproven: e.Text,
-		trace.Exit:     e.Text,
-		trace.Panic:    e.Text,
+		trace.Created:   "starting in the " + e.Text + " runtime",
+		trace.Ready:     "the cluster serves",
+		trace.Bind:      e.Text + " is " + strings.Join(e.Nodes, ", "),
+		trace.Start:     e.Text,
+		trace.Held:      e.Text,
+		trace.End:       strings.TrimSuffix("undone: "+e.Text+": "+trace.DescribeImpacts(e.Impacts), ": "),
+		trace.Unproven:  e.Text,
+		trace.Exit:      e.Text,
+		trace.Violation: "VIOLATION of " + e.Kind + ": " + e.Text,
+		trace.Stopped:   "ending early: " + e.Text,
+		trace.Panic:     e.Text,
 	}[e.Type]
 	if text != "" {
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		l.pending = append(l.pending, line(label, e.Time, text))
+		if r := l.runs[label]; r != nil && e.Type == trace.Violation {
+			r.failed = append(r.failed, e.Kind+" FAILED")
+		}
 	}
 }
 
@@ -144,7 +150,7 @@ func (l *live) Progress(label string, p harness.Progress) {
 			parts = append(parts, fmt.Sprintf("%s %s@%d", s.Node, s.Role, s.Term))
 		}
 	}
-	r.last, r.status = p, line(label, p.Elapsed, strings.Join(append(parts, p.Faults...), "  "))
+	r.last, r.status = p, line(label, p.Elapsed, strings.Join(slices.Concat(r.failed, parts, p.Faults), "  "))
 	if l.terminal < 0 && p.Elapsed >= r.printed+plainInterval {
 		r.printed, l.pending = p.Elapsed, append(l.pending, r.status)
 	}

@@ -26,6 +26,7 @@ var (
 	seenMetric       = prometheus.NewDesc("rift_node_seen", "1 if the node answered the last probe.", []string{"run", "node"}, nil)
 	faultsMetric     = prometheus.NewDesc("rift_faults_active", "Faults in force.", []string{"run", "kind"}, nil)
 	operationsMetric = prometheus.NewDesc("rift_operations_total", "Operations completed.", []string{"run", "outcome"}, nil)
+	violatedMetric   = prometheus.NewDesc("rift_check_violated", "1 once the check has failed in a run under way.", []string{"run", "check"}, nil)
 	runsMetric       = prometheus.NewDesc("rift_runs_total", "Runs finished, by exit status.", []string{"status"}, nil)
 )
 
@@ -42,6 +43,7 @@ type metrics struct {
 type meteredRun struct {
 	progress harness.Progress
 	faults   map[string]int // in force, by kind
+	violated []string       // checks
 }
 
 // listenAddress takes a bare port, or one without a host, to mean loopback.
@@ -109,6 +111,9 @@ func (m *metrics) snapshot() (all []prometheus.Metric) {
 		for outcome, n := range map[string]int64{"ok": r.progress.OK, "fail": r.progress.Fail, "info": r.progress.Info} {
 			add(operationsMetric, prometheus.CounterValue, float64(n), label, outcome)
 		}
+		for _, check := range r.violated {
+			add(violatedMetric, prometheus.GaugeValue, 1, label, check)
+		}
 		for kind, n := range r.faults {
 			add(faultsMetric, prometheus.GaugeValue, float64(n), label, kind)
 		}
@@ -157,6 +162,9 @@ func (o meteredObserver) Event(label string, e trace.Event) {
 	// The end of a node's unasked exit has no kind, and had no start.
 	if change := map[trace.EventType]int{trace.Start: 1, trace.End: -1}[e.Type]; change != 0 && e.Kind != "" {
 		o.update(label, func(r *meteredRun) { r.faults[e.Kind] = max(r.faults[e.Kind]+change, 0) })
+	}
+	if e.Type == trace.Violation {
+		o.update(label, func(r *meteredRun) { r.violated = append(r.violated, e.Kind) })
 	}
 	o.next.Event(label, e)
 }

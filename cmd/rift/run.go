@@ -5,9 +5,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
+	"github.com/docker/go-units"
 	"github.com/spf13/cobra"
 
 	"github.com/rift-harness/rift"
@@ -20,10 +22,10 @@ import (
 
 type runFlags struct {
 	rift.Options
-	seed           uint64
-	asJSON, dryRun bool
-	metricsAddr    string
-	summarize      func([]*rundir.Result) // if set, has the last word on the results
+	seed                    uint64
+	asJSON, dryRun          bool
+	metricsAddr, maxHistory string
+	summarize               func([]*rundir.Result) // if set, has the last word on the results
 }
 
 func newRunCommand() *cobra.Command {
@@ -39,6 +41,7 @@ lowest that is not zero wins.`,
 		Example: `  rift run ghost-node
   rift run ghost-node --variant unprotected --runtime docker
   rift run chaos --system etcd --repeat 20
+  rift run chaos --system etcd --set duration=8h --fail-fast
   rift run --json $(rift list --names)`,
 		Args:              cobra.MinimumNArgs(1),
 		ValidArgsFunction: anyScenario,
@@ -62,6 +65,8 @@ func (f *runFlags) bind(cmd *cobra.Command) {
 	flags.StringVar(&f.Out, "out", launch.DefaultOut, "the `directory` to save runs under")
 	flags.BoolVar(&f.asJSON, "json", false, "print the results as one JSON object")
 	flags.StringVar(&f.metricsAddr, "metrics-addr", "", "serve live Prometheus metrics at this `[host:]port`; without a host, on loopback")
+	flags.BoolVar(&f.FailFast, "fail-fast", false, "at the first unexpected violation, heal the cluster, save the run, and start no more")
+	flags.StringVar(&f.maxHistory, "max-history", "10GB", "the `size` on disk at which a history ends its run, as inconclusive")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "print the plan, and start nothing")
 	completeFlag(cmd, "variant", f.completeVariant)
 	completeFlag(cmd, "system", anySystem)
@@ -75,6 +80,10 @@ func (f *runFlags) run(cmd *cobra.Command, refs []string) error {
 	}
 	if f.Repeat < 1 {
 		return fmt.Errorf("--repeat must be at least 1, not %d", f.Repeat)
+	}
+	var err error
+	if f.MaxHistory, err = units.RAMInBytes(f.maxHistory); err != nil || f.MaxHistory <= 0 {
+		return fmt.Errorf("--max-history is a size such as 500MB or 50GB, not %q", f.maxHistory)
 	}
 	// A mistake in the last scenario should not wait for the others to run.
 	var planned []*scenario.Variant
@@ -106,7 +115,7 @@ func (f *runFlags) run(cmd *cobra.Command, refs []string) error {
 			fmt.Fprintln(cmd.OutOrStdout())
 			err = cmp.Or(err, report.Terminal(cmd.OutOrStdout(), results))
 		}
-		if err != nil {
+		if err != nil || (f.FailFast && slices.ContainsFunc(results, func(r *rundir.Result) bool { return r.Status == rundir.Violated })) {
 			break
 		}
 	}

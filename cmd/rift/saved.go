@@ -38,6 +38,9 @@ func checkOneRun(cmd *cobra.Command, dir string, opts consistency.Options, asJSO
 	if err != nil {
 		return 0, err
 	}
+	if !cmd.Flags().Changed("timeout") {
+		opts.Timeout = 0 // A long run gets longer.
+	}
 	began := time.Now()
 	r, err := judge.Run(cmd.Context(), saved, opts)
 	if err != nil {

@@ -41,7 +41,7 @@ func thisBuild() build {
 func describeBuild(info *debug.BuildInfo) build {
 	b := build{
 		Version: cmp.Or(info.Main.Version, "(devel)"), Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH,
-		Formats: formats{Scenario: system.Format, System: system.Format, Run: rundir.Format, Campaign: campaign.Format},
+		Formats: formats{Scenario: system.Format, System: system.Format, Run: rundir.LongFormat, Campaign: campaign.Format},
 	}
 	// `go install` of a module has no checkout to ask. The version of an
 	// untagged commit names it; a tag does not.

@@ -34,6 +34,8 @@ type Recipe struct {
 	Scenario, System string
 	Set              []string
 	Variant          *scenario.Variant // not seeded
+	// FailFast is set unless the cell has known failures, at which a run must not stop: a new one may follow.
+	FailFast bool
 }
 
 // A Size is a number of bytes, written as in 500MiB.
@@ -98,6 +100,9 @@ func Load(path string, loader scenario.Loader) (*File, error) {
 		case !slices.ContainsFunc(f.Recipes, func(r Recipe) bool { return k.appliesTo(r.Name) }):
 			return nil, at.Nearest("cell").Errorf("%q matches no cell; the first is called %q", k.Cell, f.Recipes[0].Name)
 		}
+	}
+	for i, r := range f.Recipes {
+		f.Recipes[i].FailFast = !slices.ContainsFunc(f.Known, func(k Known) bool { return k.appliesTo(r.Name) })
 	}
 	return f, nil
 }

@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/rift-harness/rift/checker"
 	"github.com/rift-harness/rift/checker/consistency"
@@ -17,10 +18,17 @@ import (
 // throughputParts is how finely a result shows throughput.
 const throughputParts = 60
 
+// Allowance is the time that the checks of a run get for its length, beside their usual limit.
+func Allowance(saved *rundir.Run) time.Duration {
+	return (time.Duration(saved.History.Len()) * 20 * time.Microsecond).Truncate(time.Second)
+}
+
 // Run judges a saved run. The options bound the checks' time and memory.
 func Run(ctx context.Context, saved *rundir.Run, options consistency.Options) (*rundir.Result, error) {
 	v, run := saved.Variant, checker.NewRun(saved.Timeline(), saved.History, options)
-	run.Copies, run.Written = saved.Copies, saved.Written
+	if run.Copies, run.Parts, run.Written = saved.Copies, saved.Parts, saved.Written; options.Timeout == 0 {
+		run.Options.Timeout = consistency.DefaultTimeout + Allowance(saved)
+	}
 	made, leftOut := v.PlannedChecks()
 	r := &rundir.Result{
 		Format: rundir.Format, Scenario: v.ScenarioName, Variant: v.Name, Dir: saved.Dir, Verdict: checker.Valid,
@@ -44,12 +52,18 @@ func Run(ctx context.Context, saved *rundir.Run, options consistency.Options) (*
 	if created, ok := trace.Find(saved.Events, trace.Created); ok {
 		r.Runtime = created.Text
 	}
+	results, err := run.Judge(ctx, made, v.Checks.Check)
+	if err != nil {
+		return nil, fmt.Errorf("check the run in %s: %w", saved.Dir, err)
+	}
 	for _, name := range made {
-		result, err := v.Checks.Check(name.Kind()).Judge(ctx, run)
-		if err != nil {
-			return nil, fmt.Errorf("check the run in %s: %s: %w", saved.Dir, name, err)
+		r.Checks[name], r.Counterexample = nameFailpoint(saved.Timeline(), results[name]), cmp.Or(r.Counterexample, results[name].Counterexample)
+	}
+	// The checks decide, and what was told as the run went can only cast doubt on a pass.
+	for _, e := range saved.Events {
+		if name := checker.Name(e.Kind); e.Type == trace.Violation && r.Checks[name].Verdict == checker.Valid {
+			r.Checks[name] = checker.Result{Verdict: checker.Unknown, Summary: "the whole run does not show what was found as it went: " + e.Text}
 		}
-		r.Checks[name], r.Counterexample = nameFailpoint(saved.Timeline(), result), cmp.Or(r.Counterexample, result.Counterexample)
 	}
 	for _, name := range saved.Checks {
 		if name.Kind().Name == "" {
@@ -70,12 +84,13 @@ func Run(ctx context.Context, saved *rundir.Run, options consistency.Options) (*
 		r.Verdict = checker.Worse(r.Verdict, c.Verdict)
 	}
 
+	_, r.Stopped = trace.Find(saved.Events, trace.Stopped)
 	compare(r, append(missedAssertions(v, run), missedAnomalies(v.Assert, r.Checks[checker.Isolation])...))
 	if failed, ok := trace.Find(saved.Events, trace.Failed); ok {
 		r.Error, r.Status, r.Unmet = failed.Text, rundir.Broken, nil
 	}
 	r.AsExpected = r.Status == rundir.Passed
-	return r, nil
+	return r, run.Err()
 }
 
 // compare sets a result's status from its checks and missed assertions. A
@@ -94,6 +109,9 @@ func compare(r *rundir.Result, missed []string) {
 		if slices.Contains(r.Expected, name) && r.Checks[name].Verdict == checker.Valid {
 			missed = append(missed, string(name)+" was expected to fail, and passed")
 		}
+	}
+	if r.Stopped { // What the scenario expects may have been yet to come.
+		missed, doubtful = nil, true
 	}
 	r.Unmet = append(r.Unmet, missed...)
 	switch {

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/rift-harness/rift/checker/consistency"
+	"github.com/rift-harness/rift/checker/trace"
 	"github.com/rift-harness/rift/harness"
 	"github.com/rift-harness/rift/internal/judge"
 	"github.com/rift-harness/rift/internal/report"
@@ -39,22 +40,36 @@ func Prepare(v *scenario.Variant, runtime string, driver workloads.Driver) (job 
 	return job, job.Validate()
 }
 
-// interruptedCheck bounds the judging of a run that was interrupted.
+// interruptedCheck bounds the judging of a short run that was interrupted.
 const interruptedCheck = 3 * time.Second
 
 // Run does the job, and returns the judgement of its run directory, which it
-// saves there with a report. When ctx ends, it judges what there is.
+// saves there with a report. When ctx ends, it judges what there is. Violations
+// go into the fault log as they are found.
 func Run(ctx context.Context, job harness.Job) (*rundir.Result, error) {
+	live := judge.NewLive(job.Variant, job.FailFast)
+	var reader rundir.Reader
+	notify := job.OnEvent
+	job.OnEvent = func(e trace.Event) {
+		if live.Event(e); notify != nil {
+			notify(e)
+		}
+	}
+	job.Follow = func(f harness.Feed) { reader.History = live.Follow(ctx, f.History, f) }
 	if err := job.Run(ctx); err != nil {
 		return nil, err
 	}
-	var options consistency.Options
-	if ctx.Err() != nil {
-		ctx, options.Timeout = context.WithoutCancel(ctx), interruptedCheck
+	interrupted := ctx.Err() != nil
+	if interrupted {
+		ctx = context.WithoutCancel(ctx)
 	}
-	saved, err := rundir.Open(ctx, job.Dir, 0)
+	saved, err := reader.Open(ctx, job.Dir)
 	if err != nil {
 		return nil, err
+	}
+	var options consistency.Options
+	if interrupted {
+		options.Timeout = interruptedCheck + judge.Allowance(saved)
 	}
 	result, err := judge.Run(ctx, saved, options)
 	if err != nil {

@@ -172,9 +172,10 @@ func (q inquiry) staleRead() string {
 		}
 	}
 	at := time.Duration(read.InvokeTime)
-	for _, op := range q.run.History.All() {
+	for op := range q.run.Operations() {
 		if op.Invoked().Index == read.InvokeIndex {
 			q.group = op.Group()
+			break
 		}
 	}
 	s := q.seen(read.Node, at)
@@ -200,7 +201,7 @@ func (q inquiry) staleRead() string {
 // seenLater reports whether a write that a stale read missed was still there for
 // a read that began no sooner. Only then is the fault the reader's.
 func (q inquiry) seenLater(c *consistency.Counterexample, stale consistency.Operation) bool {
-	for _, op := range q.run.History.All() {
+	for op := range q.run.Operations() {
 		if op.IsRead() && op.Invoked().Index > stale.InvokeIndex && op.Key().String() == c.Key && slices.ContainsFunc(c.Ops, func(write consistency.Operation) bool {
 			return write.F != "read" && write.Value != stale.Value && write.Value == op.Output().String()
 		}) {

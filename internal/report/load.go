@@ -32,6 +32,15 @@ func newLoad(h *history.History, group string, end time.Duration) load {
 	n := int(end/step) + 1
 	l := load{toSeconds(step), make([][3]int, n), make([][3]uint32, n)}
 	latencies := make([][]uint32, n)
+	closed := 0 // No later operation can complete in the buckets before this one.
+	closeUpTo := func(end int) {
+		for ; closed < end; closed++ {
+			if all := latencies[closed]; len(all) > 0 {
+				slices.Sort(all)
+				l.Micros[closed], latencies[closed] = [3]uint32{all[(len(all)-1)/2], all[(len(all)*99+99)/100-1], all[len(all)-1]}, nil
+			}
+		}
+	}
 	for _, op := range h.All() {
 		if group != "" && op.Group() != group {
 			continue
@@ -42,18 +51,16 @@ func newLoad(h *history.History, group string, end time.Duration) load {
 		if done, ok := op.Completed(); ok {
 			ended = done.Time
 		}
+		if began >= int64(closed+1)*int64(step) {
+			closeUpTo(min(int(began/int64(step)), n-1))
+		}
 		i := min(max(int(ended/int64(step)), 0), n-1)
 		l.Counts[i][op.Outcome()-history.OK]++
 		if op.Outcome() == history.OK {
 			latencies[i] = append(latencies[i], uint32(min(max((ended-began)/1000, 1), math.MaxUint32)))
 		}
 	}
-	for i, all := range latencies {
-		if n := len(all); n > 0 {
-			slices.Sort(all)
-			l.Micros[i] = [3]uint32{all[(n-1)/2], all[(n*99+99)/100-1], all[n-1]}
-		}
-	}
+	closeUpTo(n)
 	return l
 }
 

@@ -39,6 +39,8 @@ type Result struct {
 	// Unmet says where the run differs from what its scenario expects.
 	Unmet []string `json:"unmet,omitempty"`
 	Error string   `json:"error,omitempty"` // why the harness failed
+	// Stopped says that the run was ended early, at a violation or at the limit of its history.
+	Stopped bool `json:"stopped,omitempty"`
 
 	Checks         map[checker.Name]checker.Result `json:"checks"`
 	LeftOut        map[checker.Name]string         `json:"left_out,omitempty"`

@@ -24,15 +24,21 @@ import (
 	"github.com/rift-harness/rift/internal/scenario"
 )
 
-// Format is the version of the run directory, and of the results in it.
-const Format = 1
+// Format is the version of results, and of an ordinary run directory. One with a
+// compressed history, or with its plan in a file of its own, has LongFormat.
+const (
+	Format     = 1
+	LongFormat = 2
+)
 
 // The files of a run directory.
 const (
 	ManifestFile = "run.json"
 	ScenarioFile = "scenario.yaml"
+	PlanFile     = "plan.jsonl"
 	SystemFile   = "system.yaml"
 	HistoryFile  = "history.jsonl"
+	PackedFile   = HistoryFile + ".gz" // takes the place of a long one
 	CopiesFile   = "copies.jsonl"
 	FaultsFile   = "faults.jsonl"
 	SamplesFile  = "samples.jsonl"
@@ -52,7 +58,7 @@ type Manifest struct {
 	Checks []checker.Name `json:"checks,omitempty"`
 }
 
-// A Run is a run directory, read into memory but for its logs.
+// A Run is a run directory, read into memory but for its logs and the most of a long history.
 type Run struct {
 	Dir string
 	Manifest
@@ -62,6 +68,8 @@ type Run struct {
 	History *history.History
 	Copies  *history.History // the final reads of nodes' own copies
 	Written checker.WrittenHistory
+	// Parts is set in place of Copies if History is only the outline of a long one.
+	Parts *checker.Parts
 
 	timeline *checker.Timeline
 }
@@ -100,12 +108,25 @@ func Find(dir string) ([]string, error) {
 // Open reads a run directory, whole or cut short by a kill. maxMemory bounds
 // its history, unless it is 0.
 func Open(ctx context.Context, dir string, maxMemory int64) (*Run, error) {
+	return Reader{MaxMemory: maxMemory}.Open(ctx, dir)
+}
+
+// A Reader reads run directories.
+type Reader struct {
+	MaxMemory int64 // bounds the history, unless it is 0
+	Hold      int   // as in [history.Shelving]
+	// History, if set, is what [Reader.Archive] has made of the run's history already.
+	History *history.Archive
+}
+
+// Open is as the function of that name.
+func (rd Reader) Open(ctx context.Context, dir string) (*Run, error) {
 	r := &Run{Dir: dir}
 	if err := readJSON(filepath.Join(dir, ManifestFile), &r.Manifest); err != nil {
 		return nil, err
 	}
-	if r.Format != Format {
-		return nil, fmt.Errorf("%s has format %d, and this Rift reads format %d", dir, r.Format, Format)
+	if r.Format != Format && r.Format != LongFormat {
+		return nil, fmt.Errorf("%s has format %d, and this Rift reads formats %d and %d", dir, r.Format, Format, LongFormat)
 	}
 	for _, name := range []string{ScenarioFile, SystemFile} { // the loader would wait on a pipe
 		if _, err := sizeOf(filepath.Join(dir, name)); err != nil {
@@ -116,7 +137,11 @@ func Open(ctx context.Context, dir string, maxMemory int64) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.Variant = variants[0]
+	if r.Variant = variants[0]; r.Format == LongFormat {
+		if err := r.readPlan(); err != nil {
+			return nil, err
+		}
+	}
 	r.Variant.ScenarioName, r.Variant.Name = r.Scenario, r.Manifest.Variant
 	if r.Events, err = ReadEvents(dir); err != nil {
 		return nil, err
@@ -126,21 +151,9 @@ func Open(ctx context.Context, dir string, maxMemory int64) (*Run, error) {
 	}
 	r.Variant.SettleTerms(r.Events, r.Samples)
 	if r.Variant.Settings().Describe().History != "" {
-		r.Written = r.readCommandHistory(ctx, maxMemory)
+		r.Written = r.readCommandHistory(ctx, rd.MaxMemory)
 	}
-	keys := history.NoTuples
-	if r.Variant.Workload.Name.Kind().Keyed {
-		keys = history.TupleKeys
-	}
-	reader := history.Reader{Keys: keys, MaxMemory: maxMemory}
-	if r.History, err = readHistory(ctx, filepath.Join(dir, HistoryFile), reader); err != nil {
-		return nil, err
-	}
-	// Only the runs that list their checks were made with this file.
-	if r.Copies, err = readHistory(ctx, filepath.Join(dir, CopiesFile), reader); r.Checks == nil && errors.Is(err, fs.ErrNotExist) {
-		return r, nil
-	}
-	return r, err
+	return r, rd.readHistories(ctx, r)
 }
 
 // ReadEvents reads only a run's fault log, in order of time.
@@ -148,20 +161,6 @@ func ReadEvents(dir string) ([]trace.Event, error) {
 	events, err := readLines[trace.Event](filepath.Join(dir, FaultsFile))
 	slices.SortStableFunc(events, func(a, b trace.Event) int { return cmp.Compare(a.Time, b.Time) })
 	return events, err
-}
-
-// readHistory takes a file without one whole line for a run that ended before
-// its first operation.
-func readHistory(ctx context.Context, path string, reader history.Reader) (*history.History, error) {
-	file, _, err := open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	if _, err := bufio.NewReader(file).ReadSlice('\n'); errors.Is(err, io.EOF) {
-		return &history.History{}, nil
-	}
-	return reader.ReadFile(ctx, path)
 }
 
 func readJSON[T Manifest | Result](path string, into *T) error {

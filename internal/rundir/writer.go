@@ -22,12 +22,13 @@ import (
 // A Writer fills a run directory as the run goes. It is safe for concurrent
 // use. A failure to write is returned by the next Flush.
 type Writer struct {
-	History, Copies *Stream
-	faults, samples *Stream
-	logs            map[string]*Stream
-	all             []*Stream
-	dir             string
-	host            redact.Paths
+	History                 *History
+	Copies, faults, samples *Stream
+	logs                    map[string]*Stream
+	all                     []*Stream
+	repeats                 thinner
+	host                    redact.Paths
+	dir                     string
 }
 
 // Create makes a run directory for a seeded variant, whole or not at all. It
@@ -42,6 +43,7 @@ func Create(dir string, v *scenario.Variant, started time.Time) (_ *Writer, err 
 		return nil, fmt.Errorf("create the run directory (--out chooses another place): %w", err)
 	}
 	w := &Writer{dir: dir, logs: map[string]*Stream{}, host: redact.Host()}
+	w.repeats.streaks = map[[2]string]*streak{}
 	open := func(name string) *Stream {
 		file, failure := os.OpenFile(filepath.Join(dir, name), os.O_WRONLY, 0)
 		err = errors.Join(err, failure)
@@ -49,7 +51,8 @@ func Create(dir string, v *scenario.Variant, started time.Time) (_ *Writer, err 
 		w.all = append(w.all, s)
 		return s
 	}
-	w.History, w.Copies, w.faults, w.samples = open(HistoryFile), open(CopiesFile), open(FaultsFile), open(SamplesFile)
+	w.History, err = newHistory(dir)
+	w.Copies, w.faults, w.samples = open(CopiesFile), open(FaultsFile), open(SamplesFile)
 	for _, node := range Logged(v) {
 		w.logs[node] = open(logFile(node))
 	}
@@ -74,13 +77,16 @@ func layOut(dir string, v *scenario.Variant, started time.Time) error {
 			return err
 		}
 	}
-	resolved := v.Scenario
+	resolved, format, err := writePlan(dir, v)
+	if err != nil {
+		return err
+	}
 	resolved.System = SystemFile
 	checks, _ := v.PlannedChecks()
 	return cmp.Or(
 		writeYAML(filepath.Join(dir, ScenarioFile), resolved),
 		writeYAML(filepath.Join(dir, SystemFile), v.Store.Saved()),
-		writeJSON(filepath.Join(dir, ManifestFile), &Manifest{Format, v.ScenarioName, v.Name, started.UTC(), checks}),
+		writeJSON(filepath.Join(dir, ManifestFile), &Manifest{format, v.ScenarioName, v.Name, started.UTC(), checks}),
 	)
 }
 
@@ -107,15 +113,12 @@ func (w *Writer) Event(e trace.Event) {
 	_ = json.NewEncoder(w.faults).Encode(e)
 }
 
-// Sample adds a line to the samples.
-func (w *Writer) Sample(s trace.Sample) {
-	s.Error = w.host.Hide(s.Error)
-	_ = json.NewEncoder(w.samples).Encode(s)
-}
-
 // Flush hands what has been written to the operating system, where it
 // survives a kill of this process.
 func (w *Writer) Flush() error {
+	if err := w.History.Flush(); err != nil {
+		return err
+	}
 	for _, s := range w.all {
 		s.mu.Lock()
 		err := s.buffer.Flush()
@@ -129,7 +132,7 @@ func (w *Writer) Flush() error {
 
 // Close flushes and closes the files.
 func (w *Writer) Close() error {
-	err := w.Flush()
+	err := cmp.Or(w.Flush(), w.History.Close())
 	for _, s := range w.all {
 		err = errors.Join(err, s.file.Close())
 	}

@@ -71,7 +71,7 @@ func TestKindsOfNodesAndTheirPrograms(t *testing.T) {
 			}
 			for node, pattern := range map[string]string{
 				"aide1": `(?s)told n1, finds 10.77.0.13 +aide2, as 1234.*a mounted file.*(Read-only file system|Permission denied)`,
-				"n1": `(?s)\[tell.sh\] told aide1,aide2.*\[tell.sh\] told aide1,aide2`,
+				"n1":    `(?s)\[tell.sh\] told aide1,aide2.*\[tell.sh\] told aide1,aide2`,
 			} {
 				if !regexp.MustCompile(pattern).MatchString(logs[node]) {
 					t.Errorf("the log of %s does not match %s:\n%s", node, pattern, logs[node])

@@ -26,6 +26,7 @@ type Variant struct {
 
 	source    *yamlfile.Node
 	drawnFrom []nemesis.ChaosKind
+	undrawn   *nemesis.Chaos
 	termless  bool // the run's version of the store showed no terms
 }
 
@@ -42,11 +43,28 @@ func (v *Variant) Seeded(seed uint64) (*Variant, error) {
 	if v.Chaos != nil {
 		// A calm spell outlasts the grace after a long fault by the recovery bound.
 		calm := nemesis.TCPBackoff(7*v.Cluster.ElectionTimeout) + v.Cluster.Recovery
-		run.Faults = nemesis.Schedule(v.Cluster, v.chaosKinds(), calm, seed)
-		run.Chaos, run.BestEffort, run.drawnFrom = nil, true, v.chaosKinds()
+		run.setDrawn(nemesis.Schedule(v.Cluster, v.chaosKinds(), calm, seed))
 		v.sprinkle(&run)
 	}
 	return &run, run.Resolve()
+}
+
+func (v *Variant) setDrawn(faults Faults) {
+	v.Faults, v.Chaos, v.BestEffort, v.drawnFrom, v.undrawn = faults, nil, true, v.chaosKinds(), v.Chaos
+}
+
+// Drawn returns the variant with these faults in place of its chaos.
+func (v *Variant) Drawn(faults Faults) (*Variant, error) {
+	run := *v
+	run.setDrawn(faults)
+	return &run, run.Resolve()
+}
+
+// Undrawn returns a scenario that draws the variant's faults from its seed, if they were drawn.
+func (v *Variant) Undrawn() (s Scenario, drawn bool) {
+	s = v.Scenario
+	s.Faults, s.Chaos = nil, v.undrawn
+	return s, v.undrawn != nil
 }
 
 // chaosKinds returns the kinds that chaos draws from, or drew from.
