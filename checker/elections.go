@@ -72,7 +72,7 @@ func (a *Run) timeFailover(e *Election, g *Group, last, r Reign) {
 	took := g.Before(r.Node, r.Began).Time
 	for _, f := range slices.Backward(a.Faults) {
 		at := Interval{f.From, f.From}
-		if f.From < last.Began || f.From > min(last.Ended, took) || f.To < last.Last-a.Lookback ||
+		if f.Excuse.Grace == nil || f.From < last.Began || f.From > min(last.Ended, took) || f.To < last.Last-a.Lookback ||
 			(!slices.Contains(f.Nodes, a.Nodes[last.Node]) && a.HasQuorum(last.Node, at)) {
 			continue
 		}
