@@ -59,6 +59,12 @@ func Scenario(run *rundir.Run) (scenario.Scenario, error) {
 		for ; n < len(hits) && hits[n].start <= end; n++ {
 			end = max(end, hits[n].end)
 		}
+		// A node's office differs from group to group, so one group must do for a whole episode.
+		for i, group := 1, hits[0].fault.Group; i < n; i++ {
+			if h := &hits[i]; h.fault.Group != group {
+				h.fault.Group, h.leader = group, leaderAt(run.Timeline(), group, h.at)
+			}
+		}
 		s.Faults, hits = append(s.Faults, c.episode(hits[:n])...), hits[n:]
 	}
 	slices.SortStableFunc(s.Faults, func(a, b nemesis.Entry) int { return cmp.Compare(v.Length(a.At), v.Length(b.At)) })
@@ -85,6 +91,7 @@ func boundIn(events []trace.Event) string {
 type hit struct {
 	fault      nemesis.Entry // timed for the replay, and not yet aimed
 	start, end time.Duration
+	at         time.Duration // as the fault log has it
 	leader     string
 	held       string // the node whose thread was held, if the replay must name it
 	nodes      []string
@@ -110,7 +117,7 @@ func (c *namer) hit(e trace.Event, ready time.Duration, leader string) hit {
 		f.When = &when
 	}
 	f.At, f.Every, f.Times = nemesis.Span{Duration: at}, nemesis.Span{}, 0
-	h := hit{fault: f, start: began, end: began + c.Length(f.For), leader: leader, nodes: e.Nodes, links: e.Links}
+	h := hit{fault: f, at: e.Time, start: began, end: began + c.Length(f.For), leader: leader, nodes: e.Nodes, links: e.Links}
 	if c.leftToChance(c.Faults[e.Fault-1]) {
 		h.held = e.Trigger.Node
 	}
@@ -149,7 +156,7 @@ func (c *namer) asWritten(f nemesis.Entry) bool {
 	if _, links := f.Target(); links != nil && links.Shape != "" && links.Shape != nemesis.Zones {
 		settled = settled && len(links.Node) > 0 && slices.Contains([]nemesis.Shape{nemesis.Deaf, nemesis.Mute, nemesis.Isolate, nemesis.Star}, links.Shape)
 	}
-	return settled || f.Follow
+	return settled || f.Follow || f.Group != ""
 }
 
 func drawsAnyNode(s nemesis.Selector) bool {
