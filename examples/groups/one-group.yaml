@@ -8,9 +8,10 @@ variants:
   storm:
     about: A follower of b can send and hears nothing. Without PreVote it deposes each leader.
     params: {pre_vote: false, check_quorum: false}
-    faults: {at: 1et, for: 18et, group: b, partition: {from: others, to: ghost, drop: payload, ports: b_peer}}
-    expect: [elections]
-    allow: [terms, availability]
+    duration: 50et
+    faults: {at: 1et, for: 48et, group: b, partition: {from: others, to: ghost, drop: payload, ports: b_peer}}
+    expect: [terms, elections]
+    allow: [availability]
     assert: [*a-is-healthy, {group: b, term_growth: {min: 3}, stood: ghost}]
   outage:
     about: The leader of b hears nothing. Without CheckQuorum it stays, and commits nothing.
