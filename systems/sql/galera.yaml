@@ -54,7 +54,7 @@ args:
   - "--wsrep-node-address={{.Address}}"
   - "--wsrep-sync-wait={{.Params.sync_wait}}"
   # Galera's own timers take 5 s to suspect a node, 15 s to give it up, and 5 s to let it back.
-  - "--wsrep-provider-options=gcache.size=16M;gmcast.time_wait=PT1S;evs.keepalive_period=PT0.3S;evs.inactive_check_period=PT0.2S;evs.suspect_timeout=PT1S;evs.inactive_timeout=PT3S;evs.install_timeout=PT3S"
+  - "--wsrep-provider-options=gcache.size=16M;gmcast.time_wait=PT1S;evs.keepalive_period=PT0.3S;evs.join_retrans_period=PT0.2S;evs.inactive_check_period=PT0.2S;evs.suspect_timeout=PT1S;evs.inactive_timeout=PT3S;evs.install_timeout=PT3S"
   - "{{if and .NewCluster (eq .Index 1)}}--wsrep-new-cluster{{end}}"
 start_timeout: 120s
 client: {driver: mysql}

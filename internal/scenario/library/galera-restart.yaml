@@ -4,7 +4,7 @@ about: >-
 source: https://galeracluster.com/library/documentation/crash-recovery.html
 system: galera
 workload: {name: set, rate: 300, readers: 0, timeout: 1s}
-duration: 11s
+duration: 15s   # a merge whose first try times out takes nine seconds
 parallel: 2
 faults:
   - {at: 300ms, for: 4s, partition: {shape: isolate, node: n3}}
