@@ -82,6 +82,6 @@ crash: ["PANIC: ", "was terminated by signal (6|7|11):", "^panic: "]
 promises:
   election_timeout: "{{.Params.ttl}}s"
   quorum: majority
-  consistency: linearizable   # of the primary, which is all that clients ask
+  consistency: eventual       # a primary that is cut off answers until it steps down
   isolation: read-committed   # PostgreSQL's default
   survives: [duplicate, reorder]

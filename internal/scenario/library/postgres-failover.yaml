@@ -10,6 +10,7 @@ variants:
     about: The commits that the primary acknowledged before it stepped down are lost.
     duration: 10500ms
     faults: {at: 500ms, for: 10s, partition: &cut {from: old, to: [standbys, etcd], both: true}}
+    checks: {recovery: 10s}   # which is also how long the final reads wait for lost commits
     expect: [durability, linearizable]
     assert:
       - {from: 700ms, to: 2s, nodes: old, writes: some}
@@ -17,6 +18,7 @@ variants:
   synchronous:
     about: The primary acknowledges nothing without its standby, so nothing is lost.
     params: {synchronous: true}
+    requires: [linearizable]
     duration: 12500ms
     faults: {at: 2500ms, for: 10s, partition: *cut}   # by then Patroni has named the synchronous standby
     assert:
