@@ -63,7 +63,7 @@ func newDeployment(j Job, hosts cluster.Cluster, p programs, log *eventLog, fail
 	return d
 }
 
-func (d *deployment) openClients(history *workloads.Recorder) (err error) {
+func (d *deployment) openClients(driver workloads.Driver, history *workloads.Recorder) (err error) {
 	v := d.variant
 	targets := make([]workloads.Target, len(v.Cluster.Serving))
 	for i, name := range v.Cluster.Serving {
@@ -75,7 +75,7 @@ func (d *deployment) openClients(history *workloads.Recorder) (err error) {
 			return err
 		}
 	}
-	if d.load, err = workloads.Open(v.Settings(), d.driver, targets, history, *v.Seed); err != nil {
+	if d.load, err = workloads.Open(v.Settings(), driver, targets, history, *v.Seed); err != nil {
 		return v.Store.ErrorAt(err, "client")
 	}
 	d.load.FollowLeaders(d.monitor.leads)

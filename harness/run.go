@@ -33,6 +33,9 @@ type Job struct {
 	Runtime cluster.Runtime
 	Driver  workloads.Driver
 	Dir     string // the run directory to make
+	// LoadDriver, if set, makes the workload's clients in place of Driver, which
+	// then serves only for the status and for actions.
+	LoadDriver workloads.Driver
 	// OnEvent and OnProgress, if set, are called from several goroutines and
 	// must not block.
 	OnEvent    func(trace.Event)
@@ -102,7 +105,10 @@ func (j Job) inCluster(ctx context.Context, programs programs, log *eventLog) (s
 	d := newDeployment(j, hosts, programs, log, fail)
 	defer func() { err = errors.Join(err, d.remove()) }()
 	history := workloads.NewRecorder(log.out.History, log.start)
-	if err := d.openClients(history); err != nil {
+	if j.LoadDriver == nil {
+		j.LoadDriver = j.Driver
+	}
+	if err := d.openClients(j.LoadDriver, history); err != nil {
 		return 0, err
 	}
 	defer d.load.Close() // a client that fails to close changes no verdict

@@ -83,7 +83,7 @@ func breakConnections(job *harness.Job) {
 		}
 	}
 	driver := job.Driver
-	job.Driver = func(t workloads.Target) (workloads.Client, error) {
+	job.LoadDriver = func(t workloads.Target) (workloads.Client, error) {
 		dial, replies := t.Dial, new(atomic.Int64)
 		t.Dial = func(ctx context.Context, network, address string) (net.Conn, error) {
 			conn, err := dial(ctx, network, address)

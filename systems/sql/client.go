@@ -37,7 +37,8 @@ type dialect struct {
 	read, readLocked, count string
 	// confirm, if set, must succeed after a refused COMMIT for the refusal to be believed.
 	confirm string
-	// status gives the node's role, a space, and its time in seconds since 1970.
+	// status gives the node's role, its time in seconds since 1970, and perhaps the
+	// host that it follows, with spaces between.
 	status string
 }
 
@@ -194,15 +195,15 @@ func (c *client) Status(ctx context.Context) (workloads.Status, error) {
 		return workloads.Status{}, err
 	}
 	var role trace.Role
-	var seconds string
+	var seconds, leader string
 	if len(rows) == 1 {
-		_, _ = fmt.Sscan(rows[0], &role, &seconds) // Parsing the time shows a failure.
+		_, _ = fmt.Sscan(rows[0], &role, &seconds, &leader) // Parsing the time shows a failure.
 	}
 	now, err := strconv.ParseFloat(seconds, 64)
 	if err != nil {
 		return workloads.Status{}, fmt.Errorf("the status query gave %.100q", rows)
 	}
-	return workloads.Status{Role: role, Time: time.UnixMicro(int64(now * 1e6))}, nil
+	return workloads.Status{Role: role, Leader: leader, Time: time.UnixMicro(int64(now * 1e6))}, nil
 }
 
 // oneDial returns a library's dialler, which gives it the socket and no other.

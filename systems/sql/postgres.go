@@ -26,7 +26,9 @@ var postgres = &dialect{
 	read:       "SELECT v FROM rift WHERE k = $1",
 	readLocked: "SELECT v FROM rift WHERE k = $1 FOR UPDATE",
 	count:      "SELECT n FROM rift WHERE k = $1",
-	status:     "SELECT concat(CASE WHEN pg_is_in_recovery() THEN 'follower ' ELSE 'leader ' END, extract(epoch FROM clock_timestamp()))",
+	// A standby that has diverged from its primary connects to it, and is sent nothing.
+	status: "SELECT concat(CASE WHEN pg_is_in_recovery() THEN 'follower ' ELSE 'leader ' END, extract(epoch FROM clock_timestamp()), ' ', " +
+		"(SELECT sender_host FROM pg_stat_wal_receiver WHERE status = 'streaming' AND latest_end_lsn IS NOT NULL))",
 }
 
 // classifyPostgres goes by the SQLSTATE. The rest of class 40 is left unknown,

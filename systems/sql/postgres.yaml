@@ -75,6 +75,7 @@ client:
   options: {own_copy: true}
 status:
   role: {driver: true}
+  leader: {driver: true}
   time: {driver: true}
 crash: ["PANIC: ", "was terminated by signal (6|7|11):", "^panic: "]
 # Any fault that can cause an asynchronous failover can lose commits. And a synchronous
