@@ -78,6 +78,26 @@ func BenchmarkFUSE(b *testing.B) {
 	}
 }
 
+// BenchmarkStream compares etcd in Docker as it is reached on another machine,
+// through the Engine API alone, and as it is on this one.
+func BenchmarkStream(b *testing.B) {
+	etcd, binary := testenv.Program(b, "etcd"), testenv.Rift(b)
+	testenv.Docker(b, etcd, binary)
+	for _, clients := range []int{6, 48} {
+		b.Run(fmt.Sprint("clients=", clients), func(b *testing.B) {
+			with := func(stream string) func() float64 {
+				return func() float64 {
+					b.Setenv("RIFT_DOCKER_STREAM", stream)
+					return startRun(b, binary, "docker", etcdScenario(etcd, clients, "[]")).wait().throughput()
+				}
+			}
+			streamed, direct, share := takeTurns(b, with("1"), with(""))
+			report(b, map[string]float64{"stream-ops/s": streamed, "direct-ops/s": direct})
+			testenv.AtLeast(b, "%-of-direct", share, 70)
+		})
+	}
+}
+
 func etcdScenario(etcd string, clients int, faults string) string {
 	return fmt.Sprintf("{system: etcd, binary: %q, duration: %v, workload: {clients: %d, readers: 0, rate: 0}, faults: %s}", etcd, warmUp+counted, clients, faults)
 }

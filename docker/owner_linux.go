@@ -10,8 +10,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// An owner names a run's controller by its PID namespace, its number there and
-// its start time, which a later process with that number does not share.
+// An owner names a run's controller by its kernel's boot, its PID namespace, its number
+// there and its start time, which a later process with that number does not share.
 type owner string
 
 func ownerOf(pid int) owner {
@@ -21,7 +21,9 @@ func ownerOf(pid int) owner {
 
 func pidNamespace() string {
 	name, _ := os.Readlink("/proc/self/ns/pid")
-	return name
+	// The first namespace has one name on every machine, and those may share a daemon.
+	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	return strings.TrimSpace(string(boot)) + "/" + name
 }
 
 // alive reports whether the controller runs, if that can be known here. It

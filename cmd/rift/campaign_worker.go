@@ -44,7 +44,7 @@ func (f *campaignFlags) inWorker(ctx context.Context, r campaign.Recipe, seed ui
 	var said firstWords
 	worker := exec.CommandContext(ctx, self, "campaign", "worker", string(text))
 	worker.Stderr, worker.WaitDelay = &said, workerGrace
-	worker.Cancel = func() error { return worker.Process.Signal(os.Interrupt) }
+	worker.Cancel = func() error { return worker.Process.Signal(os.Interrupt) } // Windows cannot, and there Ctrl-C reaches it from the console.
 	lifeline, err := worker.StdinPipe()
 	if err != nil {
 		return err

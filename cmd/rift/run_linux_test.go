@@ -305,7 +305,8 @@ func (m machine) testSignals(t *testing.T) {
 	if live.awaitWork(); !slices.Equal(live.remains(), held) {
 		t.Errorf("the live run had %q, and now has %q", held, live.remains())
 	}
-	live.check(syscall.Kill(-live.cmd.Process.Pid, syscall.SIGINT)) // as Ctrl-C does
+	// The one is Ctrl-C, and the other a terminal that closes.
+	live.check(syscall.Kill(-live.cmd.Process.Pid, map[bool]syscall.Signal{true: syscall.SIGINT, false: syscall.SIGHUP}[m.docker == nil]))
 	live.wantExit(130, "interrupted")
 	live.wantNothingLeft()
 	live.wantInconclusive()

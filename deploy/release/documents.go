@@ -23,6 +23,9 @@ func (p platform) documents() ([]file, error) {
 	add := func(name, source string) error {
 		data, err := os.ReadFile(source)
 		files = append(files, file{name, data, 0o644})
+		if strings.HasSuffix(name, ".sh") {
+			files[len(files)-1].mode = 0o755
+		}
 		return err
 	}
 	for _, source := range tracked {
@@ -35,9 +38,13 @@ func (p platform) documents() ([]file, error) {
 		}
 	}
 
-	modules, err := p.lines("go", "list", "-deps", "-f", "{{if .Standard}}go {{.Root}}{{else if not .Module.Main}}{{.Module.Path}} {{.Module.Dir}}{{end}}", program)
-	if err != nil {
-		return nil, err
+	var modules []string
+	for built, on := range map[string]platform{program: p, agent: {"linux", p.arch}} {
+		lines, err := on.lines("go", "list", "-deps", "-f", "{{if .Standard}}go {{.Root}}{{else if not .Module.Main}}{{.Module.Path}} {{.Module.Dir}}{{end}}", built)
+		if err != nil {
+			return nil, err
+		}
+		modules = append(modules, lines...)
 	}
 	slices.Sort(modules)
 	for _, line := range slices.Compact(modules) {

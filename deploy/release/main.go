@@ -25,6 +25,7 @@ import (
 
 const (
 	program      = "./cmd/rift"
+	agent        = "./cmd/rift-agent"
 	checksumFile = "SHA256SUMS"
 )
 
@@ -91,7 +92,7 @@ func release(out string, chosen []platform) error {
 }
 
 func (p platform) archive() (file, error) {
-	binary, err := p.build()
+	binary, err := p.build(program)
 	if err != nil {
 		return file{}, err
 	}
@@ -103,6 +104,14 @@ func (p platform) archive() (file, error) {
 	if err != nil {
 		return file{}, err
 	}
+	// Docker on such a machine runs Linux containers of its own processor.
+	if p.os != "linux" {
+		built, err := platform{"linux", p.arch}.build(agent)
+		if err != nil {
+			return file{}, err
+		}
+		files = append(files, file{"rift-agent-linux-" + p.arch, built, 0o755})
+	}
 	name, extension, pack := "rift", ".tar.gz", packTar
 	if p.os == "windows" {
 		name, extension, pack = "rift.exe", ".zip", packZip
@@ -112,7 +121,7 @@ func (p platform) archive() (file, error) {
 	return file{name: top + extension, data: data}, err
 }
 
-func (p platform) build() ([]byte, error) {
+func (p platform) build(program string) ([]byte, error) {
 	dir, err := os.MkdirTemp("", "rift-release-")
 	if err != nil {
 		return nil, err

@@ -78,7 +78,8 @@ func TestARelease(t *testing.T) {
 	}
 	for name, text := range map[string]string{
 		"go.mod": "module example.com/rift\n\ngo 1.26\n", "cmd/rift/main.go": "package main\n\nfunc main() { print(`it runs`) }\n",
-		"LICENSE": "ours", "README.md": "read me", "docs/page.md": "a page", "web/charts.LICENSE": "theirs",
+		"cmd/rift-agent/main.go": "package main\n\nfunc main() {}\n",
+		"LICENSE":                "ours", "README.md": "read me", "docs/page.md": "a page", "web/charts.LICENSE": "theirs",
 		"examples/http/system.yaml": "an example", "schemas/system.schema.json": "a schema",
 	} {
 		check(t, os.MkdirAll(filepath.Dir(name), 0o700))
@@ -109,7 +110,7 @@ func TestARelease(t *testing.T) {
 	check(t, err)
 	defer zipped.Close()
 	for name, want := range map[string]string{
-		"rift.exe": "MZ", "LICENSE": "ours", "README.md": "read me", "docs/page.md": "a page", "licenses/charts/LICENSE": "theirs",
+		"rift.exe": "MZ", "rift-agent-linux-amd64": "\x7fELF", "LICENSE": "ours", "README.md": "read me", "docs/page.md": "a page", "licenses/charts/LICENSE": "theirs",
 		"examples/http/system.yaml": "an example", "schemas/system.schema.json": "a schema",
 	} {
 		if got, err := fs.ReadFile(zipped, "rift_v1.2.3_windows_amd64/"+name); err != nil || !strings.HasPrefix(string(got), want) {

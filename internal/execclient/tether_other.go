@@ -2,11 +2,10 @@
 
 package execclient
 
-import (
-	"errors"
-	"os/exec"
-)
+import "os/exec"
 
-func startTethered(*exec.Cmd) (release func(), err error) {
-	return nil, errors.New("the exec driver needs Linux, as clusters do")
+// startTethered can end only the program itself here. If this process is killed, the
+// program learns of it from the end of its input.
+func startTethered(cmd *exec.Cmd) (release func(), err error) {
+	return func() { _ = cmd.Process.Kill() }, cmd.Start() // It may have ended already.
 }
