@@ -8,9 +8,10 @@ import (
 	"github.com/rift-harness/rift/checker/trace"
 )
 
-// nameFailpoint adds to the summary of a failed check the last fault before its
-// first finding that held a thread, by preference on the finding's own node. That
-// says where to look, and not that the fault was the cause.
+// nameFailpoint adds to the summary of a failed check a fault that held a thread:
+// the first in the time that its first finding spans, or else the last before
+// that. It prefers those on the finding's own nodes. That says where to look, and
+// not that the fault was the cause.
 func nameFailpoint(t *checker.Timeline, result checker.Result) checker.Result {
 	if result.Verdict != checker.Invalid {
 		return result
@@ -19,18 +20,27 @@ func nameFailpoint(t *checker.Timeline, result checker.Result) checker.Result {
 	if len(result.Findings) > 0 && result.Findings[0].To > 0 {
 		first = result.Findings[0]
 	}
-	var last checker.Fault
+	var all, own []checker.Fault
 	for _, f := range t.Faults {
 		switch place := f.Trigger.Place(); {
 		case place == "":
 		case strings.Contains(result.Summary, place):
 			return result
-		case f.From <= first.To && (slices.Contains(first.Nodes, f.Trigger.Node) || !slices.Contains(first.Nodes, last.Trigger.Node)):
-			last = f
+		case f.From <= first.To:
+			if all = append(all, f); slices.Contains(first.Nodes, f.Trigger.Node) {
+				own = append(own, f)
+			}
 		}
 	}
-	if last.Text != "" {
-		result.Summary += "; earlier, at " + trace.Seconds(last.From) + ": " + last.Text
+	if len(own) > 0 {
+		all = own
+	} else if len(all) == 0 {
+		return result
 	}
+	named, label := all[len(all)-1], "the last failpoint before it"
+	if i := slices.IndexFunc(all, func(f checker.Fault) bool { return f.From >= first.From }); i >= 0 {
+		named, label = all[i], "the first failpoint in that time"
+	}
+	result.Summary += "; " + label + ", at " + trace.Seconds(named.From) + ": " + named.Text
 	return result
 }

@@ -16,8 +16,9 @@ func TestAFailedCheckNamesTheFailpointBeforeIt(t *testing.T) {
 	}
 	timeline := checker.NewTimeline(checker.Setup{}, events, nil, nil)
 	for want, f := range map[string]checker.Finding{
-		"bad; earlier, at 1.00 s: kill, with n1 held in a": {Text: "bad", To: 2500 * time.Millisecond, Nodes: []string{"n1"}},
-		"bad; earlier, at 2.00 s: kill, with n2 held in b": {Text: "bad", To: 2500 * time.Millisecond, Nodes: []string{"n3"}},
+		"bad; the last failpoint before it, at 1.00 s: kill, with n1 held in a":     {Text: "bad", From: 2400 * time.Millisecond, To: 2500 * time.Millisecond, Nodes: []string{"n1"}},
+		"bad; the last failpoint before it, at 2.00 s: kill, with n2 held in b":     {Text: "bad", From: 2400 * time.Millisecond, To: 2500 * time.Millisecond, Nodes: []string{"n3"}},
+		"bad; the first failpoint in that time, at 2.00 s: kill, with n2 held in b": {Text: "bad", From: 1500 * time.Millisecond, To: time.Minute},
 		"bad":           {Text: "bad", To: time.Millisecond},
 		"bad held in b": {Text: "bad held in b", To: time.Minute},
 	} {

@@ -113,7 +113,11 @@ func (c *namer) hit(e trace.Event, ready time.Duration, leader string) hit {
 				}
 			}
 		}
-		pin(&when, e.Trigger)
+		if c.leftToChance(f) {
+			pin(&when, e.Trigger)
+			// Armed as early as it was, it might be met while the node is still starting.
+			at = max(at, min(began-c.Length(when.After)-armingLead, duration-1).Truncate(time.Millisecond))
+		}
 		f.When = &when
 	}
 	f.At, f.Every, f.Times = nemesis.Span{Duration: at}, nemesis.Span{}, 0

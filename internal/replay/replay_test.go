@@ -175,7 +175,7 @@ func TestAFailpointIsPinnedToWhatItMet(t *testing.T) {
 		e := start(1, 1200, c.met.Node)
 		e.Trigger = c.met
 		text := replayed(t, load(t, "best_effort: true\nfaults: [{at: 1s, for: 1s, when: {"+c.when+"}, kill: {node: trigger}}]"), e)
-		if flat := strings.Join(strings.Fields(text), " "); !strings.Contains(flat, c.want) || !strings.Contains(flat, "node: trigger") {
+		if flat := strings.Join(strings.Fields(text), " "); !strings.Contains(flat, c.want) || !strings.Contains(flat, "node: trigger") || !strings.Contains(flat, "at: 1.15s") {
 			t.Errorf("want %s in\n%s", c.want, text)
 		}
 		load(t, text)

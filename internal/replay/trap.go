@@ -4,6 +4,7 @@ import (
 	"path"
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/rift-harness/rift/checker/trace"
 	"github.com/rift-harness/rift/nemesis"
@@ -15,6 +16,9 @@ func (c *namer) leftToChance(f nemesis.Entry) bool {
 	_, holds := f.When.Trap()
 	return holds && (f.When.DrawsFunction() || c.BestEffort)
 }
+
+// armingLead is how long before its thread was held a pinned event is armed.
+const armingLead = 50 * time.Millisecond
 
 var (
 	globSyntax = regexp.MustCompile(`[*?\[\\]`)
