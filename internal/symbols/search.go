@@ -29,11 +29,11 @@ func ReadFile(path string) ([]Function, error) {
 	return functions, nil
 }
 
-// IsLauncher reports whether a program is a shell or an interpreter, by its
-// name. Its functions are not those of the store that it runs.
+// IsLauncher reports whether a program is a shell, an interpreter or a tool of
+// start-up scripts, by its name. Its functions are not those of the store that it runs.
 func IsLauncher(path string) bool {
 	name := strings.TrimRight(filepath.Base(path), "0123456789.")
-	return slices.Contains([]string{"sh", "bash", "dash", "ash", "busybox", "env", "python", "perl", "ruby", "gosu", "su-exec", "tini", "dumb-init"}, name)
+	return slices.Contains(strings.Fields("sh bash dash ash busybox env python perl ruby java awk gawk mawk sed grep gosu su-exec tini dumb-init"), name)
 }
 
 // WithLibraries returns a program, and after it the libraries that it is linked

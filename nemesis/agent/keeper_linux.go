@@ -135,7 +135,7 @@ func (k *keeper) start(p cluster.Process, output *os.File, steered bool) (messag
 	if !k.store.over {
 		return message{}, errors.New("it is already running")
 	}
-	start := k.starter(steered)
+	start := k.starter(steered, p.Tool != "")
 	s := &store{gone: make(chan struct{})}
 	programs := []*program{{Command: p.Command(), output: output}}
 	if len(p.Others) > 0 {

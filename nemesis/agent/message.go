@@ -111,6 +111,7 @@ type message struct {
 	Stall      nemesis.Stall       `json:",omitzero"`
 	Trap       nemesis.Trap        `json:",omitzero"`
 	Hold       nemesis.Hold        `json:",omitzero"`
+	Tracing    traceSettings       `json:",omitzero"`
 	Functions  []cluster.Function  `json:",omitempty"`
 	Skew       nemesis.Skew        `json:",omitzero"`
 	Damage     nemesis.Damage      `json:",omitzero"`

@@ -29,6 +29,7 @@ type program struct {
 	start  func(*exec.Cmd) error
 	pid    int  // 0 while a fault keeps it down
 	ending bool // a fault has signalled its process
+	frozen bool // likewise with SIGSTOP, which a traced process may not yet show
 }
 
 // A programHold is a [nemesis.HoldProgram] that is in force.
@@ -119,8 +120,10 @@ func (k *keeper) settlePrograms() (err error) {
 		case len(down) > 0 && !p.ending:
 			k.endProgram(p, down[0].Patience)
 		case len(frozen) > 0 || k.frozen:
+			p.frozen = true
 			signalFamily(p.pid, unix.SIGSTOP)
-		case k.tracing.paused(p.pid):
+		case p.frozen:
+			p.frozen = false
 			signalFamily(p.pid, unix.SIGCONT)
 		}
 		for _, hold := range slices.Concat(down, frozen) {

@@ -13,18 +13,24 @@ import (
 // This file is the controller's side of the orders on a store's functions.
 
 const (
-	opTrace    op = "trace" // has a keeper trace the functions of what it starts; with On, for coverage too
+	opTrace    op = "trace" // has a keeper trace the functions of what it starts
 	opHold     op = "hold"
 	opRelease  op = "release"
 	opMissing  op = "match"
 	opCoverage op = "coverage"
 )
 
+// traceSettings are those of [cluster.Spec].
+type traceSettings struct {
+	Disks, Coverage bool
+	Match           string
+}
+
 // trace has a node's keepers trace the store's functions, if the cluster needs that.
 func (c *remote) trace(node *Node) (err error) {
 	if c.Spec.Functions {
 		for _, keeper := range node.keepers() {
-			_, failure := keeper.ask(message{Op: opTrace, On: c.Spec.Coverage, Name: c.Spec.CoverageMatch})
+			_, failure := keeper.ask(message{Op: opTrace, Tracing: traceSettings{c.Spec.Disks, c.Spec.Coverage, c.Spec.CoverageMatch}})
 			err = cmp.Or(err, failure)
 		}
 	}

@@ -43,15 +43,19 @@ func (t *tracing) paused(pid int) bool {
 	return procfs.Status(pid).Stopped()
 }
 
-// starter returns what starts the store's programs.
-func (k *keeper) starter(clocks bool) func(*exec.Cmd) error {
+// starter returns what starts the store's programs, or a set-up command, whose
+// functions are not the store's.
+func (k *keeper) starter(clocks, setup bool) func(*exec.Cmd) error {
+	if set := k.tracing.breakpoints; set != nil {
+		set.Idle.Store(setup)
+	}
 	return func(cmd *exec.Cmd) error {
 		if clocks {
 			if err := k.clocks.Open(); err != nil {
 				return err
 			}
 		}
-		if k.tracing.tracer == nil {
+		if k.tracing.tracer == nil || (setup && !clocks) {
 			return cmd.Start()
 		}
 		return k.tracing.tracer.Start(cmd)
@@ -63,7 +67,7 @@ func (k *keeper) starter(clocks bool) func(*exec.Cmd) error {
 func (k *keeper) handleFunctions(order message) (answer message, err error) {
 	k.mu.Lock()
 	if order.Op == opTrace && k.tracing.breakpoints == nil {
-		k.tracing.breakpoints = breakpoint.New(k.tracing.open())
+		k.tracing.breakpoints = breakpoint.New(k.tracing.open(), order.Tracing.Disks)
 	}
 	set := k.tracing.breakpoints
 	k.mu.Unlock()
@@ -74,8 +78,8 @@ func (k *keeper) handleFunctions(order message) (answer message, err error) {
 		}
 	case set == nil:
 		err = errors.New("the cluster was not created to trace functions")
-	case order.Op == opTrace && order.On:
-		err = set.Cover(order.Name)
+	case order.Op == opTrace && order.Tracing.Coverage:
+		err = set.Cover(order.Tracing.Match)
 	case order.Op == opHold:
 		err = set.Hold(order.Fault, order.Hold)
 	case order.Op == opRelease:

@@ -19,6 +19,7 @@ import (
 	"regexp"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/rift-harness/rift/internal/symbols"
@@ -55,7 +56,11 @@ func rewriteOwnCode() error {
 
 // A Set is the breakpoints of one node. It is safe for concurrent use.
 type Set struct {
+	// Idle leaves alone the programs that start while it is set.
+	Idle atomic.Bool
+
 	tracer  *tracer.Tracer
+	stalls  bool
 	threads map[*tracer.Thread]*process // belongs to the tracer's goroutine
 
 	// mu also guards what changes in files, sites, watches and processes. It is
@@ -100,9 +105,10 @@ func (w *watch) find(f *file) ([]match, error) {
 func (w *watch) spent() bool { return w.Count > 0 && w.calls >= w.Count }
 
 // New sets breakpoints in the programs that the tracer starts from now on.
-func New(tr *tracer.Tracer) *Set {
+// stalls says that a fault may stall their disk.
+func New(tr *tracer.Tracer, stalls bool) *Set {
 	s := &Set{
-		tracer: tr, threads: map[*tracer.Thread]*process{},
+		tracer: tr, stalls: stalls, threads: map[*tracer.Thread]*process{},
 		loads: map[string]func() (*file, error){}, processes: map[int]*process{}, watches: map[int]*watch{},
 	}
 	tr.Do(func() { tr.Traps = s })

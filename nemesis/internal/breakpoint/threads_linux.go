@@ -16,20 +16,33 @@ import (
 
 // This file is what happens on the tracer's goroutine.
 
-// aside is the tracer's, for work that may fail. A process that Rift cannot
-// serve would crash or hang, so it is killed, and the run fails as Rift's.
+// aside is the tracer's, for work that may fail.
 func (s *Set) aside(t *tracer.Thread, work func() error, then func()) {
 	var err error
-	s.tracer.Aside(t, func() { err = work() }, func() {
-		if err == nil {
-			then()
-		} else if !t.Killed() {
-			s.mu.Lock()
-			defer s.mu.Unlock()
-			s.err = cmp.Or(s.err, fmt.Errorf("set breakpoints in %s: %w", procfs.Status(t.ID).Name, err))
-			_ = unix.Kill(t.ID, unix.SIGKILL) // It may have been killed since.
-		}
-	})
+	s.tracer.Aside(t, func() { err = work() }, func() { s.goOn(t, err, then) })
+}
+
+// briefly is aside for work that only a stalled disk can block. Without one it
+// saves two switches of thread, which are most of what a breakpoint costs.
+func (s *Set) briefly(t *tracer.Thread, work func() error, then func()) {
+	if s.stalls {
+		s.aside(t, work, then)
+	} else {
+		s.goOn(t, work(), then)
+	}
+}
+
+// goOn calls then, unless there is an error. A process that Rift cannot serve
+// would crash or hang, so it is killed, and the run fails as Rift's.
+func (s *Set) goOn(t *tracer.Thread, err error, then func()) {
+	if err == nil {
+		then()
+	} else if !t.Killed() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.err = cmp.Or(s.err, fmt.Errorf("set breakpoints in %s: %w", procfs.Status(t.ID).Name, err))
+		_ = unix.Kill(t.ID, unix.SIGKILL) // It may have been killed since.
+	}
 }
 
 // Arrived implements [tracer.TrapHandler].
@@ -50,6 +63,10 @@ func (s *Set) Arrived(t *tracer.Thread, executed bool, then func()) {
 		inherited = parent.regions
 	}
 	s.mu.Unlock()
+	if s.Idle.Load() {
+		then()
+		return
+	}
 	s.aside(t, func() (err error) {
 		if p.memory, err = os.OpenFile(fmt.Sprintf("/proc/%d/mem", t.ID), os.O_RDWR, 0); err != nil {
 			return err
@@ -158,7 +175,7 @@ func (s *Set) pass(t *tracer.Thread, p *process, at *site) {
 		s.updateAll([]*site{at})
 	}
 	regs := t.Regs // The thread's own belong to this goroutine.
-	s.aside(t, func() error {
+	s.briefly(t, func() error {
 		if wanted {
 			if passed = tracer.Emulate(t.ID, &regs, at.code); passed {
 				return nil
@@ -180,7 +197,7 @@ func (s *Set) pass(t *tracer.Thread, p *process, at *site) {
 				t.Regs.SetPC(address)
 				s.pass(t, p, at)
 			} else {
-				s.aside(t, func() error { return s.update(p, []*site{at}) }, resume)
+				s.briefly(t, func() error { return s.update(p, []*site{at}) }, resume)
 			}
 		})
 	})

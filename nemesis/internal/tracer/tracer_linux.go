@@ -201,7 +201,7 @@ func (tr *Tracer) stopped(tid, event int, signal unix.Signal) {
 	if t.pausing && event == unix.PTRACE_EVENT_STOP { // Both the stop and a SIGCONT bring that event.
 		t.pausing = procfs.Status(tid).Stopping()
 	}
-	if event != 0 && event != unix.PTRACE_EVENT_STOP {       // All other events come in the middle of a call.
+	if event != 0 && event != unix.PTRACE_EVENT_STOP { // All other events come in the middle of a call.
 		t.inCall = true
 	}
 	if known {
