@@ -7,7 +7,7 @@ import "time"
 type Function struct {
 	Name    string `json:"name"`
 	Program string `json:"program"`          // the base name of the binary or library that holds it
-	Source  string `json:"source,omitempty"` // the base name of its source file, for Go
+	Source  string `json:"source,omitempty"` // the base name of its source file, if it is a Go program's own
 	// First is when it first ran on each node, in any of the node's processes.
 	// A node on which it never ran is absent.
 	First map[string]time.Duration `json:"first,omitempty"`

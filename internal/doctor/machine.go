@@ -7,6 +7,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/rift-harness/rift/checker/trace"
 	"github.com/rift-harness/rift/internal/cluster"
 	"github.com/rift-harness/rift/nemesis"
 )
@@ -21,7 +22,7 @@ func init() {
 	}
 }
 
-// Machine tries faults on disks and on clocks. Only the scenarios that
+// Machine tries faults on disks, clocks and functions. Only the scenarios that
 // have them need them.
 func Machine(ctx context.Context, runtimeName string) []Diagnosis {
 	in := func(spec cluster.Spec, try func(cluster.Cluster) error) error {
@@ -34,6 +35,7 @@ func Machine(ctx context.Context, runtimeName string) []Diagnosis {
 	return []Diagnosis{
 		{runtimeName + ": power-loss and disk-stall", in(cluster.Spec{Disks: true}, tryDisk)},
 		{runtimeName + ": clock", in(cluster.Spec{Clocks: true}, tryClock)},
+		{runtimeName + ": function events and hold", in(cluster.Spec{Functions: true}, tryHold)},
 	}
 }
 
@@ -43,6 +45,29 @@ func tryDisk(c cluster.Cluster) error {
 		return err
 	}
 	_, err := c.Do("n1", nemesis.WipeDisk{})
+	return err
+}
+
+// tryHold delays a program in a function that it is known to call.
+func tryHold(c cluster.Cluster) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	undo, err := c.Do("n1", nemesis.Hold{Function: `^fmt\.Fprintln$`, By: time.Millisecond})
+	if err != nil {
+		return err
+	}
+	output, wait, err := c.Start("n1", cluster.Process{Program: cluster.Program{Binary: self}, Env: []string{tellTime + "=1"}})
+	if err != nil {
+		return err
+	}
+	defer output.Close()
+	exit, err := wait()
+	met, failure := undo()
+	if err = errors.Join(err, failure); err == nil && (!met.Met() || exit != "exit status 0") {
+		return fmt.Errorf("a program with a breakpoint ended with %s, and %s", exit, trace.DescribeImpacts(met.Impacts))
+	}
 	return err
 }
 

@@ -19,7 +19,8 @@ import (
 type Function struct {
 	Name   string
 	Offset uint64 // of its first instruction, in the file
-	Source string // the base name of its source file, if it is written in Go
+	Go     bool
+	Source string // the base name of its source file, if it is a Go program's own
 	// Own says that it is part of the program itself, and not of a library that
 	// the program uses, as far as the file tells.
 	Own bool
@@ -90,8 +91,15 @@ func isProgram(image *elf.File) bool {
 
 // isStandard reports whether a name is from the standard library of C++ or Rust.
 func isStandard(name string) bool {
-	space, _, _ := strings.Cut(strings.TrimLeft(name, "<&"), "::")
-	return slices.Contains([]string{"std", "core", "alloc", "__gnu_cxx"}, space)
+	path, _, scoped := strings.Cut(name, "::")
+	space := path[strings.LastIndexAny(path, "<&[( ")+1:] // It ends in ">" for a method of a built-in type.
+	return scoped && (strings.HasSuffix(space, ">") || slices.Contains(standard, space))
+}
+
+// standard includes the crates that Rust's library brings for its backtraces.
+var standard = []string{
+	"std", "__gnu_cxx", "core", "alloc", "__rustc", "panic_unwind",
+	"addr2line", "adler2", "gimli", "memchr", "miniz_oxide", "object", "rustc_demangle",
 }
 
 // readable returns a symbol as the source names it: demangled, with no list of

@@ -49,7 +49,7 @@ func TestStrippedGo(t *testing.T) {
 			for name, own := range map[string]bool{"main.main": true, "runtime.mallocgc": false} {
 				symbol := all[slices.IndexFunc(all, func(s elf.Symbol) bool { return s.Name == name })]
 				got := symbols.Matching(functions, regexp.MustCompile("^"+name+"$"))
-				if len(got) != 1 || got[0].Offset != symbol.Value-text.Addr+text.Offset || got[0].Own != own || !strings.HasSuffix(got[0].Source, ".go") {
+				if len(got) != 1 || got[0].Offset != symbol.Value-text.Addr+text.Offset || got[0].Own != own || (got[0].Source == "main.go") != own {
 					t.Errorf("%s is at %#x, and was read as %+v", name, symbol.Value, got)
 				}
 			}

@@ -114,7 +114,7 @@ func (f *file) place(functions []symbols.Function) (matches []match, err error) 
 		if _, err := f.content.ReadAt(code, int64(function.Offset)); err != nil && !errors.Is(err, io.EOF) {
 			return nil, err
 		}
-		if skip, ok := tracer.Place(code[:prologue], function.Source != ""); ok {
+		if skip, ok := tracer.Place(code[:prologue], function.Go); ok {
 			offset := function.Offset + uint64(skip)
 			at, _ := f.sites.LoadOrStore(offset, &site{file: f, offset: offset, code: code[skip:][:instruction]})
 			matches = append(matches, match{function, at.(*site)})
