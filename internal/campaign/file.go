@@ -51,6 +51,18 @@ func (s *Size) UnmarshalText(text []byte) error {
 	return nil
 }
 
+// Text is a campaign file as it is written.
+type Text struct {
+	Format       int             `json:"format"`
+	About        string          `json:"about"`
+	Seed         string          `json:"seed"`
+	Budget       nemesis.Span    `json:"budget"`
+	Disk         Size            `json:"disk"`
+	Inconclusive nemesis.Percent `json:"inconclusive"`
+	Matrix       []block         `json:"matrix"`
+	Known        []Known         `json:"known"`
+}
+
 // Load reads a campaign file. The loader gives the bundled systems, and
 // assignments for every cell.
 func Load(path string, loader scenario.Loader) (*File, error) {
@@ -61,16 +73,7 @@ func Load(path string, loader scenario.Loader) (*File, error) {
 	if err := system.CheckFormat(root); err != nil {
 		return nil, err
 	}
-	text := struct {
-		Format       int             `json:"format"`
-		About        string          `json:"about"`
-		Seed         string          `json:"seed"`
-		Budget       nemesis.Span    `json:"budget"`
-		Disk         Size            `json:"disk"`
-		Inconclusive nemesis.Percent `json:"inconclusive"`
-		Matrix       []block         `json:"matrix"`
-		Known        []Known         `json:"known"`
-	}{Disk: 2 * units.GiB}
+	text := Text{Disk: 2 * units.GiB}
 	if err := yamlfile.Decode(root, &text); err != nil {
 		return nil, err
 	}

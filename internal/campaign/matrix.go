@@ -21,46 +21,52 @@ type block struct {
 	Systems   []string            `json:"systems"`
 	Workloads []string            `json:"workloads"`
 	Params    map[string][]string `json:"params"`
-	Set       map[string][]string `json:"set"`
+	Set       map[string][]Value  `json:"set"`
 }
+
+// A Value is one that a matrix sets: a word, a list or a mapping. The scenario checks it.
+type Value struct{}
+
+// DecodeYAML implements [yamlfile.Decoder].
+func (*Value) DecodeYAML(*yamlfile.Node, string) error { return nil }
 
 // An axis is a list of a block. Its choice changes a recipe.
 type axis struct {
 	at     *yamlfile.Node
-	values []string
+	count  int
 	choose func(r *Recipe, value *yamlfile.Node)
 }
 
 func (b block) axes(at *yamlfile.Node, systems map[string][]byte) []axis {
 	assign := func(word, path string) func(*Recipe, *yamlfile.Node) {
 		return func(r *Recipe, n *yamlfile.Node) {
-			value := n.Text
+			value := n.Flow(strconv.Quote)
 			if strings.EqualFold(path, "binary") {
-				value = system.Locate(value, "", n.Dir)
+				value = strconv.Quote(system.Locate(n.Text, "", n.Dir))
 			}
-			r.Name += " " + word + "=" + n.Text
-			r.Set = append(slices.Clip(r.Set), path+"="+strconv.Quote(value))
+			r.Name += " " + word + "=" + n.Flow(func(text string) string { return text })
+			r.Set = append(slices.Clip(r.Set), path+"="+value)
 		}
 	}
 	all := []axis{
-		{at.Get("scenarios"), b.Scenarios, func(r *Recipe, n *yamlfile.Node) {
+		{at.Get("scenarios"), len(b.Scenarios), func(r *Recipe, n *yamlfile.Node) {
 			r.Name, r.Scenario = strings.TrimSuffix(n.Text, filepath.Ext(n.Text)), n.Text
 			if _, bundled := scenario.Text(n.Text); !bundled {
 				r.Scenario = n.Path()
 			}
 		}},
-		{at.Get("systems"), b.Systems, func(r *Recipe, n *yamlfile.Node) {
+		{at.Get("systems"), len(b.Systems), func(r *Recipe, n *yamlfile.Node) {
 			if r.Name, r.System = r.Name+" system="+n.Text, n.Text; systems[strings.ToLower(n.Text)] == nil {
 				r.System = n.Path()
 			}
 		}},
-		{at.Get("workloads"), b.Workloads, assign("workload", "workload.name")},
+		{at.Get("workloads"), len(b.Workloads), assign("workload", "workload.name")},
 	}
 	for _, name := range slices.Sorted(maps.Keys(b.Params)) {
-		all = append(all, axis{at.Nearest("params", name), b.Params[name], assign(name, "params."+name)})
+		all = append(all, axis{at.Nearest("params", name), len(b.Params[name]), assign(name, "params."+name)})
 	}
 	for _, path := range slices.Sorted(maps.Keys(b.Set)) {
-		all = append(all, axis{at.Nearest("set", path), b.Set[path], assign(path, path)})
+		all = append(all, axis{at.Nearest("set", path), len(b.Set[path]), assign(path, path)})
 	}
 	return slices.DeleteFunc(all, func(a axis) bool { return a.at == nil })
 }
@@ -72,16 +78,16 @@ func (f *File) add(b block, at *yamlfile.Node, loader scenario.Loader, parsed li
 	tooMany := at.Errorf("a matrix has at most %d cells", maxCells)
 	recipes := []Recipe{{}}
 	for _, a := range b.axes(at, loader.Systems) {
-		if len(a.values) == 0 {
+		if a.count == 0 {
 			return a.at.Errorf("%s lists nothing, so nothing would run", a.at.Key)
-		} else if len(recipes)*len(a.values) > maxCells {
+		} else if len(recipes)*a.count > maxCells {
 			return tooMany
 		}
 		var product []Recipe
 		for _, base := range recipes {
-			for i := range a.values {
+			for i := range a.count {
 				r := base
-				a.choose(&r, item(a.at, i))
+				a.choose(&r, a.at.AsList()[i])
 				product = append(product, r)
 			}
 		}
@@ -147,6 +153,10 @@ func subject(v *scenario.Variant, aimedAt string) string {
 // digest leaves out where the binaries are, which differs between machines.
 func digest(v *scenario.Variant) (string, error) {
 	plan, target := v.Scenario, *v.Store
+	target.Compose = nil
+	for _, file := range v.Store.Compose {
+		target.Compose = append(target.Compose, filepath.Base(file))
+	}
 	plan.System, plan.Binary, target.Binary = "", filepath.Base(plan.Binary), filepath.Base(target.Binary)
 	text, err := yamlfile.Marshal(struct {
 		Scenario scenario.Scenario `json:"scenario"`

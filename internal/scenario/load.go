@@ -218,7 +218,7 @@ func (l Loader) variant(tree, overlay *yamlfile.Node) (*Variant, error) {
 	}
 	var err error
 	for _, assignment := range l.Set {
-		if tree, err = tree.Set(assignment); err != nil {
+		if tree, err = assign(tree, assignment); err != nil {
 			return nil, err
 		}
 	}
@@ -253,6 +253,24 @@ func (l Loader) variant(tree, overlay *yamlfile.Node) (*Variant, error) {
 	}
 	v.locateBinaries()
 	return v, nil
+}
+
+// assign makes one of a loader's assignments. A workload's name alone stands for
+// {name: NAME}, in the tree and in the assignment, so neither loses the other's settings.
+func assign(tree *yamlfile.Node, assignment string) (_ *yamlfile.Node, err error) {
+	path, value, _ := strings.Cut(assignment, "=")
+	if !strings.HasPrefix(strings.ToLower(path), "workload") {
+		return tree.Set(assignment)
+	}
+	if w := tree.Get("workload"); w != nil && !w.IsMapping() {
+		if tree, err = tree.Set("workload.name=" + w.Flow(strconv.Quote)); err != nil {
+			return nil, err
+		}
+	}
+	if strings.EqualFold(path, "workload") && !strings.Contains(value, ":") && value != "" && value != "{}" {
+		assignment = "workload.name=" + value
+	}
+	return tree.Set(assignment)
 }
 
 var errNoSystem = errors.New("neither a file nor a bundled system")

@@ -1,6 +1,6 @@
-// Package schema makes the JSON Schemas of system and scenario files from
+// Package schema makes the JSON Schemas of system, scenario and campaign files from
 // their Go types, for editors to complete and check those files with. Of Rift
-// it imports internal/scenario, internal/system and internal/yamlfile.
+// it imports internal/campaign, internal/scenario, internal/system and internal/yamlfile.
 //
 // A schema allows what Rift's decoder does, but for keys and choices in
 // another letter case. It cannot tell what only loading a file can, such as a
@@ -17,6 +17,7 @@ import (
 	"reflect"
 	"strings"
 
+	"github.com/rift-harness/rift/internal/campaign"
 	"github.com/rift-harness/rift/internal/scenario"
 	"github.com/rift-harness/rift/internal/system"
 	"github.com/rift-harness/rift/internal/yamlfile"
@@ -56,6 +57,12 @@ func Scenario() []byte {
 	return d.publish("Rift scenario file", root)
 }
 
+// Campaign returns the schema of campaign files.
+func Campaign() []byte {
+	d := definitions{}
+	return d.publish("Rift campaign file", d.object(reflect.TypeFor[campaign.Text]()))
+}
+
 // A pluggable part of a scenario has the keys of several structs, which it gets
 // from a registry.
 type pluggable interface{ Parts() []reflect.Value }
@@ -77,6 +84,8 @@ func (d definitions) of(t reflect.Type) *schema {
 	switch open, isOpen := reflect.TypeAssert[pluggable](value); {
 	case t.Kind() == reflect.Pointer:
 		return d.of(t.Elem())
+	case t == reflect.TypeFor[campaign.Value]():
+		return &schema{}
 	case isOpen:
 		object := d.object(reflect.TypeFor[struct{}]())
 		for _, part := range open.Parts() {

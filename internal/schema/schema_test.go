@@ -5,6 +5,7 @@ import (
 	"flag"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/goccy/go-yaml"
@@ -19,7 +20,7 @@ import (
 var update = flag.Bool("update", false, "write the published schemas")
 
 func TestPublishedFilesAreCurrent(t *testing.T) {
-	for name, want := range map[string][]byte{"system.schema.json": schema.System(), "scenario.schema.json": schema.Scenario()} {
+	for name, want := range map[string][]byte{"system.schema.json": schema.System(), "scenario.schema.json": schema.Scenario(), "campaign.schema.json": schema.Campaign()} {
 		if *update {
 			if err := os.WriteFile("../../schemas/"+name, want, 0o666); err != nil {
 				t.Fatal(err)
@@ -59,11 +60,11 @@ func validator(t *testing.T, text []byte) func(file []byte) error {
 }
 
 func TestEveryFileInTheRepositoryIsValid(t *testing.T) {
-	systems, scenarios := launch.Systems(), map[string][]byte{}
+	systems, scenarios, campaigns := launch.Systems(), map[string][]byte{}, map[string][]byte{}
 	for _, name := range scenario.Bundled() {
 		scenarios[name], _ = scenario.Text(name)
 	}
-	for _, pattern := range []string{"../../examples/*/*.yaml", "../../cmd/rift/init/*.yaml"} {
+	for _, pattern := range []string{"../../examples/*.yaml", "../../examples/*/*.yaml", "../../cmd/rift/init/*.yaml"} {
 		paths, _ := filepath.Glob(pattern)
 		if len(paths) == 0 {
 			t.Fatalf("nothing matches %s", pattern)
@@ -75,7 +76,9 @@ func TestEveryFileInTheRepositoryIsValid(t *testing.T) {
 			}
 			if filepath.Base(path) == "system.yaml" {
 				systems[path] = text
-			} else {
+			} else if strings.HasPrefix(filepath.Base(path), "campaign") {
+				campaigns[path] = text
+			} else if filepath.Base(path) != "compose.yaml" {
 				scenarios[path] = text
 			}
 		}
@@ -83,7 +86,7 @@ func TestEveryFileInTheRepositoryIsValid(t *testing.T) {
 	for _, kind := range []struct {
 		schema []byte
 		files  map[string][]byte
-	}{{schema.System(), systems}, {schema.Scenario(), scenarios}} {
+	}{{schema.System(), systems}, {schema.Scenario(), scenarios}, {schema.Campaign(), campaigns}} {
 		validate := validator(t, kind.schema)
 		for name, text := range kind.files {
 			if err := validate(text); err != nil {

@@ -106,3 +106,14 @@ func (n *Node) Path() string {
 	}
 	return filepath.Join(n.Dir, n.Text)
 }
+
+// Flow writes the value on one line, with each scalar as quote returns it.
+func (n *Node) Flow(quote func(string) string) string {
+	items := make([]string, len(n.Items))
+	for i, item := range n.Items {
+		if items[i] = item.Flow(quote); n.kind == mapping {
+			items[i] = quote(item.Key) + ": " + items[i]
+		}
+	}
+	return map[kind]string{null: "null", scalar: quote(n.Text), list: "[" + strings.Join(items, ", ") + "]", mapping: "{" + strings.Join(items, ", ") + "}"}[n.kind]
+}
