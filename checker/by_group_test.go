@@ -140,3 +140,24 @@ func TestOneGroupsWritesDoNotHideAnOutageInTheFigures(t *testing.T) {
 		t.Errorf("the outages are %v", got)
 	}
 }
+
+// In each round the leader is sampled just before the node that then deposes it.
+func TestAStormIsSeenWhicheverNodeIsSampledFirst(t *testing.T) {
+	s := newScript(3)
+	for i := range 4 {
+		at, term := 1000+2000*i, uint64(3+2*i)
+		s.state(at, "n3", trace.Candidate, term, "")
+		s.state(at, "n1", trace.Follower, term, "")
+		s.elect(at+300, "n1", term+1, "n3")
+	}
+	run := s.analyze(t)
+	for i, sample := range run.Samples {
+		if sample.Node == "n3" {
+			run.Samples[i].Time++
+		}
+	}
+	run = NewRun(NewTimeline(s.Setup, s.Events, run.Samples, run.History), run.History, run.Options)
+	if got := judge(t, Terms.Kind().Defaults(), run); got.Verdict != Invalid {
+		t.Errorf("terms is %s: %s", got.Verdict, got.Summary)
+	}
+}

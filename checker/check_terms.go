@@ -100,7 +100,10 @@ func (a *Run) futile(g *Group, node int, s trace.Sample, since time.Duration) bo
 	if a.LacksQuorum(node, Interval{since, s.Time}) {
 		return true
 	}
-	return led && r.Last >= since && a.InGoodHealth(r, s.Time)
+	// Nodes are sampled at about the same moments. So a leader that this very term
+	// deposed may have been last seen in office just before since.
+	deposed := r.Next == s.Term && r.Ended > since && since-r.Last < maxSampleGap
+	return led && (r.Last >= since || deposed) && a.InGoodHealth(r, s.Time)
 }
 
 // raisedItself tells a term that a node began from one that it was told of.
