@@ -45,8 +45,9 @@ type Kind struct {
 	PerWorkload bool
 	// For, if set, picks the runs that the check concerns. Others do not mention it.
 	For func(Setup) bool
-	// TimesOnly says that it looks at no operation's value, process or index, so
-	// that the outline of a long history will do. Such a history is read into memory
+	// TimesOnly says that it looks at no operation's value, process or index, and
+	// keeps no [history.Op], so that the outline of a long history will do.
+	// Such a history is read into memory
 	// whole if any of its checks is neither this nor [Divisible].
 	TimesOnly bool
 	// Live says that it may be asked while the run goes on, because a violation

@@ -115,8 +115,8 @@ func (a *Archive) Long() bool { return a.short == nil }
 
 // Outline returns all operations without their values, processes and indexes, if
 // [Shelving.Outline] was set. It takes little memory. A key that is no number is replaced by one. A transaction
-// has one step, which is a read if all of its steps were. A short history is
-// returned whole.
+// has one step, which is a read if all of its steps were. An operation that it
+// yields holds only until it yields the next. A short history is returned whole.
 func (a *Archive) Outline() *History {
 	if !a.Long() {
 		return a.short

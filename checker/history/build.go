@@ -76,8 +76,10 @@ type builder struct {
 	values *table
 	layout layout
 
-	shelver   *shelver // if the history goes to an archive
-	unspooled int64    // the bytes of that which the disk would not take
+	ahead     *lookahead // may be nil
+	emptied   int        // how often the table has been
+	shelver   *shelver   // if the history goes to an archive
+	unspooled int64      // the bytes of that which the disk would not take
 
 	event     rawEvent
 	events    int

@@ -147,23 +147,23 @@ type decoder struct {
 	positions []int64 // of its operations, in the whole history
 
 	in        []byte
+	at        int
 	entries   []ID
 	firstList int
 }
 
 func (d *decoder) next() byte {
-	c := d.in[0]
-	d.in = d.in[1:]
-	return c
+	d.at++
+	return d.in[d.at-1]
 }
 
-func (d *decoder) unsigned() uint64 {
-	if d.in[0] < 0x80 {
-		return uint64(d.next())
+func (d *decoder) unsigned() (n uint64) {
+	for shift := 0; ; shift += 7 {
+		c := d.in[d.at]
+		if d.at, n = d.at+1, n|uint64(c&0x7f)<<(shift&63); c < 0x80 {
+			return n
+		}
 	}
-	n, size := binary.Uvarint(d.in)
-	d.in = d.in[size:]
-	return n
 }
 
 func (d *decoder) signed() int64 {
@@ -177,9 +177,9 @@ func (d *decoder) moment(since Moment) Moment {
 
 func (d *decoder) extent(data []byte) {
 	t := d.h.values
-	d.in, d.entries, d.firstList = data, append(d.entries[:0], null), len(t.txns.lists)
+	d.in, d.at, d.entries, d.firstList = data, 0, append(d.entries[:0], null), len(t.txns.lists)
 	var last Moment
-	for position := int64(0); len(d.in) > 0; {
+	for position := int64(0); d.at < len(data); {
 		r, flags := d.h.push(), d.next()
 		r.setFlags(flags)
 		position += d.signed()
@@ -218,9 +218,8 @@ func (d *decoder) value() ID {
 func (d *decoder) entry(size int) ID {
 	t, kind := d.h.values, d.next()
 	if kind == kindString || kind == kindAtom {
-		text := d.in[:size]
-		d.in = d.in[size:]
-		return t.scalar(kind, text)
+		d.at += size
+		return t.scalar(kind, d.in[d.at-size:d.at])
 	}
 	mark := len(t.stack)
 	for range size / 8 {

@@ -8,6 +8,7 @@ package history
 
 import (
 	"iter"
+	"slices"
 	"sort"
 	"unsafe"
 )
@@ -76,11 +77,12 @@ func (h *History) Len() int { return h.length }
 func (h *History) Keyed() bool { return h.keyed }
 
 // Op returns the operation that was invoked i-th, from 0.
-func (h *History) Op(i int) Op { return Op{h.values, &h.block(i / blockSize)[i%blockSize]} }
+func (h *History) Op(i int) Op { return Op{h.values, &h.block(i/blockSize, nil)[i%blockSize]} }
 
-func (h *History) block(n int) []record {
+// block returns the operations of one. Those of an outline take the place of the last block that it returned.
+func (h *History) block(n int, last []record) []record {
 	if h.outline != nil {
-		return h.outline.block(n, min(blockSize, h.length-n*blockSize))
+		return h.outline.block(n, min(blockSize, h.length-n*blockSize), last)
 	}
 	return h.blocks[n]
 }
@@ -91,8 +93,9 @@ func (h *History) record(i int) *record { return &h.blocks[i/blockSize][i%blockS
 // All yields every operation with its position, in order of invocation.
 func (h *History) All() iter.Seq2[int, Op] {
 	return func(yield func(int, Op) bool) {
+		var block []record
 		for first := 0; first < h.length; first += blockSize {
-			block := h.block(first / blockSize)
+			block = h.block(first/blockSize, block)
 			for i := range block {
 				if !yield(first+i, Op{h.values, &block[i]}) {
 					return
@@ -112,9 +115,10 @@ func (h *History) Between(from, to int64) iter.Seq[Op] {
 		return h.blocks[n][0].invoked.Time
 	}
 	return func(yield func(Op) bool) {
+		var block []record
 		blocks := (h.length + blockSize - 1) / blockSize
 		for n := max(0, sort.Search(blocks, func(n int) bool { return began(n) >= from })-1); n < blocks; n++ {
-			block := h.block(n)
+			block = h.block(n, block)
 			for i := sort.Search(len(block), func(i int) bool { return block[i].invoked.Time >= from }); i < len(block); i++ {
 				if block[i].invoked.Time > to || !yield(Op{h.values, &block[i]}) {
 					return
@@ -134,8 +138,9 @@ func (h *History) push() *record {
 	return &h.blocks[n][len(h.blocks[n])-1]
 }
 
-// empty drops the operations, and keeps their memory for the next.
+// empty drops the operations, and keeps some of their memory for the next.
 func (h *History) empty() {
+	h.blocks = slices.Clone(h.blocks[:min(len(h.blocks), DefaultHold/blockSize+1)])
 	for n := range h.blocks {
 		h.blocks[n] = h.blocks[n][:0]
 	}

@@ -3,7 +3,6 @@ package history
 import (
 	"encoding/binary"
 	"slices"
-	"sync/atomic"
 
 	"github.com/rift-harness/rift/checker/internal/spool"
 )
@@ -19,18 +18,11 @@ type outline struct {
 	values  *table
 	classes []record
 	numbers map[class]uint32
-
-	latest atomic.Pointer[loadedPage]
 }
 
 type page struct {
 	spool.Place
 	first int64 // when its first operation was invoked
-}
-
-type loadedPage struct {
-	number  int
-	records []record
 }
 
 // A sketch is one operation.
@@ -131,26 +123,23 @@ func (o *outline) flush(ended bool) {
 
 // block reads a page, which has so many operations. If the spool fails, they are
 // all of the first class and [Archive.Err] says so.
-func (o *outline) block(number, length int) []record {
-	if latest := o.latest.Load(); latest != nil && latest.number == number {
-		return latest.records
-	}
+func (o *outline) block(number, length int, records []record) []record {
+	records = slices.Grow(records[:0], length)[:length]
 	data, err := o.spool.Get(o.pages[number].Place, nil)
 	if err != nil {
-		return slices.Repeat(o.classes[:1], length)
+		return append(records[:0], slices.Repeat(o.classes[:1], length)...)
 	}
-	records, d, now, key := make([]record, length), decoder{in: data}, o.pages[number].first, int64(0)
+	d, now, key := decoder{in: data}, o.pages[number].first, int64(0)
 	for i := range records {
 		r := &records[i]
 		*r = o.classes[d.unsigned()]
 		now += d.signed()
 		if key += d.signed(); r.key != null {
-			r.key = Integer(key).id
+			r.key = ID(key)<<2 | tagInt
 		}
 		if r.invoked.Time = now; r.completed.Line != 0 {
 			r.completed.Time = now + d.signed()
 		}
 	}
-	o.latest.Store(&loadedPage{number, records})
 	return records
 }

@@ -3,7 +3,6 @@ package history
 import (
 	"bufio"
 	"bytes"
-	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +10,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/klauspost/compress/gzip"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -66,7 +66,8 @@ func (rd Reader) ReadFile(ctx context.Context, path string) (*History, error) {
 	return h, nil
 }
 
-// Read reads r to its end. A fault in the input is a [*LineError].
+// Read reads r to its end. A fault in the input is a [*LineError]. After an
+// error, a read of r may still be under way.
 func (rd Reader) Read(ctx context.Context, r io.Reader) (*History, error) {
 	return newBuilder(rd).read(ctx, r)
 }
@@ -75,6 +76,12 @@ func (b *builder) read(ctx context.Context, r io.Reader) (*History, error) {
 	text, err := plainText(r)
 	if err != nil {
 		return nil, err
+	}
+	// A history that is being written must be taken as it comes, and the store needs the cores.
+	if b.shelver == nil || b.shelver.Watch == nil {
+		b.ahead = &lookahead{ctx: ctx, r: text}
+		defer b.ahead.stop()
+		text = b.ahead
 	}
 	in := newFramer(&watchedReader{ctx: ctx, r: text, b: b})
 	first, err := in.skipSpace()
@@ -170,14 +177,14 @@ func readEvent(in *framer, json *jsonParser, edn *plainEDN, b *builder) (*rawEve
 	if err != nil {
 		return nil, err
 	}
-	// An event that is sound, short and all in the buffer shows its own end.
-	if isJSON(ahead) {
-		e := b.start(in.line)
-		if n, err := json.event(ahead[:min(len(ahead), shortEvent)], e); err == nil {
-			in.pass(n)
-			return e, nil
-		}
-	} else if n := edn.event(ahead[:min(len(ahead), shortEvent)], b.start(in.line)); n > 0 {
+	n := 0
+	if b.ahead != nil {
+		n = b.ahead.event(len(ahead), b, b.start(in.line))
+	}
+	if n == 0 {
+		n = parseShort(ahead, json, edn, b.start(in.line))
+	}
+	if n > 0 {
 		in.pass(n)
 		return &b.event, nil
 	}
@@ -194,6 +201,16 @@ func readEvent(in *framer, json *jsonParser, edn *plainEDN, b *builder) (*rawEve
 		return e, err
 	}
 	return e, ednEvent(b.values, text, e)
+}
+
+// parseShort reads an event that is sound, short and all in the text, and so shows
+// its own end. It returns its length, or 0 for any other.
+func parseShort(text []byte, json *jsonParser, edn *plainEDN, e *rawEvent) int {
+	if text = text[:min(len(text), shortEvent)]; !isJSON(text) {
+		return edn.event(text, e)
+	}
+	n, _ := json.event(text, e)
+	return n
 }
 
 // The memory for parsing an event up to this length is not worth counting.

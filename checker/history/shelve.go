@@ -17,6 +17,9 @@ type Shelving struct {
 	// Hold is how many operations may gather in memory, and about how many a part
 	// has. If zero it is [DefaultHold], or fewer under a low [Reader.MaxMemory].
 	Hold int
+	// Patience, if more than Hold, is how many may gather before the first leave.
+	// A history that fits is checked sooner if it stays.
+	Patience int
 	// Outline keeps an [Archive.Outline]. Without it, only a history with keys
 	// leaves memory, since no other is likely to divide.
 	Outline bool
@@ -43,7 +46,7 @@ const (
 func (rd Reader) Archive(ctx context.Context, r io.Reader, how Shelving) (*Archive, error) {
 	s := &shelver{Shelving: how, builder: newBuilder(rd), holdBytes: holdBytes, changed: map[shelfID]bool{}}
 	if s.Hold = cmp.Or(s.Hold, DefaultHold); rd.MaxMemory > 0 {
-		s.Hold, s.holdBytes = min(s.Hold, int(rd.MaxMemory>>10)), min(holdBytes, rd.MaxMemory/8)
+		s.Hold, s.Patience, s.holdBytes = min(s.Hold, int(rd.MaxMemory>>10)), min(s.Patience, int(rd.MaxMemory>>9)), min(holdBytes, rd.MaxMemory/8)
 	}
 	s.archive = &Archive{maxMemory: rd.MaxMemory, partSize: s.Hold / 2, shelves: map[shelfID]*shelf{}}
 	if s.shelver = s; how.Outline {
@@ -87,10 +90,11 @@ type shelver struct {
 // afterEvent is called between events, when nothing but the builder holds an ID.
 func (s *shelver) afterEvent() {
 	watch := s.due.Load()
-	if (!watch && s.h.length-len(s.carried) < s.Hold && s.values.bytes-s.carriedBytes < s.holdBytes) || !s.movable() {
+	if (!watch && s.h.length-len(s.carried) < max(s.Hold, s.Patience) && s.values.bytes-s.carriedBytes < s.holdBytes) || !s.movable() {
 		return
 	}
 	open := s.shelve(false)
+	s.Patience = 0
 	if !watch {
 		return
 	}
@@ -164,6 +168,7 @@ func (s *shelver) startAgain(open map[shelfID][]byte) {
 	*s.values, s.words = *newTable(), cache[word]{}
 	s.values.txns.some = s.archive.transactional
 	s.h.empty()
+	s.emptied++
 	d := decoder{h: s.h}
 	for _, extent := range open {
 		d.extent(extent)

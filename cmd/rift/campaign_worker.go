@@ -26,7 +26,7 @@ type order struct {
 	Scenario, Variant, System, Runtime, Dir string
 	Set                                     []string
 	Seed                                    uint64
-	FailFast bool
+	FailFast                                bool
 }
 
 // workerGrace is how long an interrupted worker has to remove its cluster.

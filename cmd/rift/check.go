@@ -2,12 +2,12 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"os"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
@@ -23,11 +23,12 @@ import (
 
 type checkFlags struct {
 	model, engine, keys string
-	initial, maxMemory  string
+	initial             string
 	order, exportEDN    string
 	timeout             time.Duration
 	asJSON              bool
 	isolationFlags
+	memoryFlag
 }
 
 var keysByName = map[string]history.Keys{"auto": history.DetectKeys, "tuple": history.TupleKeys, "none": history.NoTuples}
@@ -64,7 +65,7 @@ the lowest that is not zero wins. A saved run exits as it did when it ran.`,
 	flags.StringVar(&f.order, "order", "auto", "whether the lines or the times give the order of events: auto, file or time")
 	flags.StringVar(&f.engine, "engine", string(consistency.Auto), "auto, or porcupine for stock Porcupine alone")
 	flags.DurationVar(&f.timeout, "timeout", consistency.DefaultTimeout, "how long to check each history before the verdict is unknown")
-	flags.StringVar(&f.maxMemory, "max-memory", "", "the heap `size`, such as 512MB, at which the verdict is unknown (default: 4GB, or half the memory if that is less)")
+	f.bindMemory(cmd, "the verdict is unknown")
 	flags.StringVar(&f.exportEDN, "export-edn", "", "write one history to `file` as EDN for Jepsen's tools, in place of checking it; - is standard output")
 	flags.BoolVar(&f.asJSON, "json", false, "print a line of JSON for each path")
 	f.register(cmd)
@@ -78,7 +79,7 @@ the lowest that is not zero wins. A saved run exits as it did when it ran.`,
 
 func (f *checkFlags) options(cmd *cobra.Command) (history.Reader, consistency.Options, error) {
 	opts := consistency.Options{Model: consistency.Model(strings.ToLower(f.model)), Engine: consistency.Engine(strings.ToLower(f.engine)),
-		Initial: f.initial, Timeout: f.timeout, MaxMemory: consistency.DefaultMaxMemory()}
+		Initial: f.initial, Timeout: f.timeout}
 	keys, known := keysByName[f.keys]
 	if !known {
 		return history.Reader{}, opts, fmt.Errorf("--keys is auto, tuple or none, not %q", f.keys)
@@ -87,11 +88,9 @@ func (f *checkFlags) options(cmd *cobra.Command) (history.Reader, consistency.Op
 	if !known {
 		return history.Reader{}, opts, fmt.Errorf("--order is auto, file or time, not %q", f.order)
 	}
-	if f.maxMemory != "" {
-		var err error
-		if opts.MaxMemory, err = units.RAMInBytes(f.maxMemory); err != nil || opts.MaxMemory < 1<<20 {
-			return history.Reader{}, opts, fmt.Errorf("--max-memory is a size of at least 1MB, such as 512MB or 4GB, not %q", f.maxMemory)
-		}
+	var err error
+	if opts.MaxMemory, err = f.limit(); err != nil {
+		return history.Reader{}, opts, err
 	}
 	if f.timeout <= 0 {
 		return history.Reader{}, opts, errors.New("--timeout must be more than zero")
@@ -114,8 +113,7 @@ func (f *checkFlags) run(cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
-	// Without this the collector lets garbage grow as large as the live heap.
-	debug.SetMemoryLimit(max(opts.MaxMemory, 64<<20))
+	keepGarbageUnder(opts.MaxMemory)
 	if f.exportEDN != "" {
 		return exportEDN(cmd, reader, paths, f.exportEDN)
 	}
@@ -148,16 +146,25 @@ func (f *checkFlags) run(cmd *cobra.Command, paths []string) error {
 	return nil
 }
 
-func readHistory(cmd *cobra.Command, reader history.Reader, path string) (*history.History, error) {
+// readHistory gives read the text of a path, and names that in its errors.
+func readHistory[T any](cmd *cobra.Command, path string, read func(context.Context, io.Reader) (T, error)) (h T, err error) {
+	text, name := cmd.InOrStdin(), "standard input"
 	if path != "-" {
-		return reader.ReadFile(cmd.Context(), path)
+		file, err := os.Open(path)
+		if err != nil {
+			return h, err
+		}
+		defer file.Close()
+		text, name = file, path
 	}
-	h, err := reader.Read(cmd.Context(), cmd.InOrStdin())
-	if err != nil {
-		return nil, fmt.Errorf("standard input: %w", err)
+	if h, err = read(cmd.Context(), text); err != nil {
+		err = fmt.Errorf("%s: %w", name, err)
 	}
-	return h, nil
+	return h, err
 }
+
+// A history of up to so many operations, or 140 MB, is checked in memory.
+const inMemory = 1_250_000
 
 // A historyReport is what `rift check` says of one history file.
 type historyReport interface {
@@ -166,24 +173,32 @@ type historyReport interface {
 }
 
 func (f *checkFlags) checkHistory(cmd *cobra.Command, reader history.Reader, path string, opts consistency.Options) (historyReport, error) {
-	report := checkReport{Path: path}
-	h, err := readHistory(cmd, reader, path)
+	var checked historyReport
+	a, err := readHistory(cmd, path, func(ctx context.Context, text io.Reader) (*history.Archive, error) {
+		return reader.Archive(ctx, text, history.Shelving{Patience: inMemory})
+	})
+	if err == nil {
+		if checked, err = f.judge(cmd, path, a, opts); err != nil {
+			err = fmt.Errorf("%s: %w", path, err)
+		}
+	}
 	if errors.Is(err, history.ErrTooLarge) {
+		report := checkReport{Path: path}
 		report.Verdict = checker.Unknown
 		report.Summary = "the history itself does not fit in the memory limit of " + units.BytesSize(float64(reader.MaxMemory))
 		return report, nil
-	} else if err != nil {
-		return report, err
 	}
-	checked, err := f.judge(cmd, path, h, opts)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return checked, nil
+	return checked, err
 }
 
-// judge gives a history to the checker of its model.
-func (f *checkFlags) judge(cmd *cobra.Command, path string, h *history.History, opts consistency.Options) (historyReport, error) {
+// judge gives a history to the checker of its model. One with keys may be too long
+// for memory, and then goes a part at a time.
+func (f *checkFlags) judge(cmd *cobra.Command, path string, a *history.Archive, opts consistency.Options) (historyReport, error) {
+	parts := a.Divide()
+	h, err := a.Load(parts[0])
+	if err != nil {
+		return nil, err
+	}
 	transactional := f.isolationOptions(cmd, opts)
 	model, recognized := isolation.Recognize(h)
 	// Reads of a map alone look like a bank's, but may be of a register that starts as one.
@@ -192,6 +207,9 @@ func (f *checkFlags) judge(cmd *cobra.Command, path string, h *history.History, 
 	case recognized && opts.Model != "":
 		return nil, fmt.Errorf("the history has transactions, which the %s model lacks; use --model %s", opts.Model, model)
 	case recognized || transactional.Model != "":
+		if h, err = a.Whole(); err != nil {
+			return nil, err
+		}
 		transactional.Model = cmp.Or(transactional.Model, model)
 		return checkIsolation(cmd, path, h, transactional, opts.Engine)
 	}
@@ -199,15 +217,26 @@ func (f *checkFlags) judge(cmd *cobra.Command, path string, h *history.History, 
 		return nil, err
 	}
 	began := time.Now()
-	result, err := consistency.Check(cmd.Context(), h, opts)
-	return checkReport{Path: path, Result: result, CheckMS: float64(time.Since(began).Microseconds()) / 1000, CutOffLine: h.CutOff, ByTime: h.ByTime}, err
+	tally, err := consistency.NewTally(opts, len(parts))
+	for i := 0; i < len(parts) && err == nil; i++ {
+		if i > 0 {
+			h, err = a.Load(parts[i])
+		}
+		if err == nil {
+			err = tally.Add(cmd.Context(), h)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return checkReport{Path: path, Result: tally.Result(), CheckMS: float64(time.Since(began).Microseconds()) / 1000, CutOffLine: a.CutOff, ByTime: a.ByTime}, nil
 }
 
 func exportEDN(cmd *cobra.Command, reader history.Reader, paths []string, to string) error {
 	if len(paths) != 1 {
 		return errors.New("--export-edn takes one history file")
 	}
-	h, err := readHistory(cmd, reader, paths[0])
+	h, err := readHistory(cmd, paths[0], reader.Read)
 	if err != nil {
 		return err
 	}

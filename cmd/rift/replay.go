@@ -13,6 +13,7 @@ import (
 func newReplayCommand() *cobra.Command {
 	var f runFlags
 	var show bool
+	var memory memoryFlag
 	cmd := &cobra.Command{
 		Use:   "replay DIR",
 		Short: "Repeat a saved run's faults, aimed by role",
@@ -26,8 +27,13 @@ The exit status is that of "rift run": 1 if any run has an unexpected violation.
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: upTo(1, anyDirectory),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			recording, err := reproduce.Open(cmd.Context(), args[0])
+			limit, err := memory.limit()
 			if err != nil {
+				return err
+			}
+			before := keepGarbageUnder(limit)
+			recording, err := reproduce.OpenWithin(cmd.Context(), args[0], limit)
+			if keepGarbageUnder(before); err != nil {
 				return err
 			}
 			if show {
@@ -45,6 +51,7 @@ The exit status is that of "rift run": 1 if any run has an unexpected violation.
 		},
 	}
 	f.bind(cmd)
+	memory.bindMemory(cmd, "the saved run cannot be read")
 	cmd.Flags().BoolVar(&show, "print", false, "print the scenario, and start nothing")
 	cmd.Flags().Lookup("variant").Hidden = true // a saved run has only one
 	for _, name := range []string{"set", "system", "seed", "json", "dry-run"} {

@@ -23,6 +23,7 @@ import (
 
 func newReportCommand() *cobra.Command {
 	var format string
+	var memory memoryFlag
 	cmd := &cobra.Command{
 		Use:   "report DIR",
 		Short: "Build the reports of saved runs again",
@@ -36,25 +37,31 @@ Exit status: 0 if the reports were made, whatever they say, and otherwise 2.`,
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: upTo(1, anyDirectory),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			limit, err := memory.limit()
+			if err != nil {
+				return err
+			}
+			keepGarbageUnder(limit)
 			switch format {
 			case "html":
-				return rebuildReports(cmd, filepath.Clean(args[0]))
+				return rebuildReports(cmd, filepath.Clean(args[0]), limit)
 			case "junit":
-				return printReport(cmd, args[0], report.JUnit)
+				return printReport(cmd, args[0], limit, report.JUnit)
 			case "markdown":
-				return printReport(cmd, args[0], report.Markdown)
+				return printReport(cmd, args[0], limit, report.Markdown)
 			}
 			return fmt.Errorf("--format must be html, junit or markdown, not %q", format)
 		},
 	}
 	cmd.Flags().StringVar(&format, "format", "html", "html to write the pages; junit or markdown to print a summary")
+	memory.bindMemory(cmd, "a run cannot be read")
 	completeFlag(cmd, "format", oneOf("html", "junit", "markdown"))
 	return cmd
 }
 
-func rebuildReports(cmd *cobra.Command, root string) error {
+func rebuildReports(cmd *cobra.Command, root string, maxMemory int64) error {
 	results, err := collectResults(cmd.Context(), root, func(ctx context.Context, dir string) (*rundir.Result, error) {
-		r, err := rebuildReport(ctx, dir)
+		r, err := rebuildReport(ctx, dir, maxMemory)
 		if err == nil {
 			fmt.Fprintln(cmd.OutOrStdout(), plain.Text(filepath.Join(dir, rundir.ReportFile)))
 		}
@@ -78,13 +85,13 @@ func rebuildReports(cmd *cobra.Command, root string) error {
 
 // printReport builds only the pages that are missing, so it is quick, and
 // changes nothing in a directory of whole runs.
-func printReport(cmd *cobra.Command, root string, render func(io.Writer, []*rundir.Result) error) error {
+func printReport(cmd *cobra.Command, root string, maxMemory int64, render func(io.Writer, []*rundir.Result) error) error {
 	results, err := collectResults(cmd.Context(), root, func(ctx context.Context, dir string) (*rundir.Result, error) {
 		_, noPage := os.Stat(filepath.Join(dir, rundir.ReportFile))
 		if r, err := rundir.ReadResult(dir); err == nil && noPage == nil {
 			return r, nil
 		}
-		return rebuildReport(ctx, dir)
+		return rebuildReport(ctx, dir, maxMemory)
 	})
 	if len(results) == 0 || cmd.Context().Err() != nil {
 		return err
@@ -110,14 +117,14 @@ func collectResults(ctx context.Context, root string, get func(context.Context, 
 	return results, err
 }
 
-func rebuildReport(ctx context.Context, dir string) (*rundir.Result, error) {
-	saved, err := rundir.Open(ctx, dir, 0)
+func rebuildReport(ctx context.Context, dir string, maxMemory int64) (*rundir.Result, error) {
+	saved, err := rundir.Open(ctx, dir, maxMemory)
 	if err != nil {
 		return nil, err
 	}
 	r, err := rundir.ReadResult(dir)
 	if errors.Is(err, fs.ErrNotExist) {
-		r, err = judge.Run(ctx, saved, consistency.Options{})
+		r, err = judge.Run(ctx, saved, consistency.Options{MaxMemory: maxMemory})
 	}
 	if err != nil {
 		return nil, err

@@ -29,7 +29,10 @@ type Recording struct {
 }
 
 // Open reads the one run at or below dir.
-func Open(ctx context.Context, dir string) (*Recording, error) {
+func Open(ctx context.Context, dir string) (*Recording, error) { return OpenWithin(ctx, dir, 0) }
+
+// OpenWithin bounds the memory that reading and judging the run takes, unless maxMemory is 0.
+func OpenWithin(ctx context.Context, dir string, maxMemory int64) (*Recording, error) {
 	dirs, err := rundir.Find(dir)
 	if err != nil {
 		return nil, err
@@ -38,7 +41,7 @@ func Open(ctx context.Context, dir string) (*Recording, error) {
 		return nil, fmt.Errorf("%s holds %d runs: name one, such as %s", dir, len(dirs), dirs[0])
 	}
 	r := &Recording{}
-	if r.saved, err = rundir.Open(ctx, dirs[0], 0); err != nil {
+	if r.saved, err = rundir.Open(ctx, dirs[0], maxMemory); err != nil {
 		return nil, err
 	}
 	if r.Scenario, err = replay.Scenario(r.saved); err != nil {
@@ -47,7 +50,7 @@ func Open(ctx context.Context, dir string) (*Recording, error) {
 	if r.Scenario.System, err = systemOf(r.saved); err != nil {
 		return nil, err
 	}
-	r.Result, err = judge.Run(ctx, r.saved, consistency.Options{})
+	r.Result, err = judge.Run(ctx, r.saved, consistency.Options{MaxMemory: maxMemory})
 	return r, err
 }
 

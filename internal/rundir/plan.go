@@ -47,11 +47,11 @@ func (r *Run) readPlan() error {
 	}
 	var all scenario.Faults
 	for lines := range slices.Chunk(slices.Collect(bytes.Lines(text)), maxInlineFaults) {
-		name := fmt.Sprintf("%s, counting from line %d", path, len(all)+1)
-		list, err := yamlfile.Parse(name, append([]byte("- "), bytes.Join(lines, []byte("- "))...))
+		name := fmt.Sprintf("%s (with line %d as line 2)", path, len(all)+1)
+		list, err := yamlfile.Parse(name, append([]byte("faults:\n- "), bytes.Join(lines, []byte("- "))...))
 		var some scenario.Faults
 		if err == nil {
-			err = some.DecodeYAML(list, "faults")
+			err = some.DecodeYAML(list.Get("faults"), "faults")
 		}
 		if err != nil {
 			return err
