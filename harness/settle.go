@@ -42,10 +42,17 @@ func (d *deployment) settle(ctx context.Context, history *workloads.Recorder) {
 	}
 	d.load.Stop()
 	patience := max(c.Recovery, leastCatchUp)
-	d.load.FinalReads(ctx, workloads.ReadBack{
+	back := workloads.ReadBack{
 		Nodes:    slices.DeleteFunc(alive, func(node string) bool { return !slices.Contains(c.Serving, node) }),
 		Patience: patience, Limit: c.StartTimeout + 5*patience, Copies: workloads.NewRecorder(d.log.out.Copies, d.log.start),
-	})
+	}
+	d.load.FinalReads(ctx, back)
+	digests := d.load.Digests(ctx, back)
+	for _, node := range back.Nodes {
+		if digest, ok := digests[node]; ok {
+			d.log.record(trace.Event{Time: d.log.now(), Type: trace.Digested, Nodes: []string{node}, Digest: digest})
+		}
+	}
 }
 
 // lagging returns those of the nodes that have not recovered since the last fault.

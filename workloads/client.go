@@ -55,7 +55,7 @@ type Target struct {
 
 // A Client is one connection to one node, used by one goroutine at a time. It
 // also implements the interface of each workload that it can do: [Register],
-// [Set], [Append], [Counter], [Lock], [Watch] or [Transactor]. One whose abilities
+// [Set], [Append], [Counter], [Lock], [Watch], [Revisions] or [Transactor]. One whose abilities
 // depend on its configuration implements [Limited] as well.
 //
 // A call returns when its context ends, and never sends a write twice. An

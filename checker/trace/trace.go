@@ -99,6 +99,8 @@ type Event struct {
 
 	Log []string `json:"log,omitempty"` // on an exit: the last lines that the node logged
 
+	Digest Digest `json:"digest,omitzero"`
+
 	Evidence // on an end; a proof has the counters so far
 
 	Probes   int               `json:"probes,omitempty"`   // test packets sent

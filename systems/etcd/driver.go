@@ -1,5 +1,5 @@
 // Package etcd is Rift's driver for etcd, on the official client. Of Rift it
-// imports only workloads.
+// imports only workloads and checker/trace.
 package etcd
 
 import (
