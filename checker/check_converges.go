@@ -21,7 +21,12 @@ func init() {
 		About: "Once the faults are over, every node gives the same answer for each key."}, converges{})
 }
 
-func (converges) Missing(s Setup) string { return cmp.Or(s.missingOperations(), s.missingModel()) }
+func (converges) Missing(s Setup) string {
+	if slices.Contains(s.Workload.Checks, Revisions) {
+		return "" // Its reads have no model, and can be compared all the same.
+	}
+	return cmp.Or(s.missingOperations(), s.missingModel())
+}
 
 // FailsWith names the checks whose failures leave replicas apart. A stale read
 // does not, in a store that is only eventually consistent, and neither does an
@@ -70,7 +75,7 @@ func (t *convergesTally) Result() Result {
 	reads, caveat := t.finals.reach()
 	result := Conclude(violations, doubts, fmt.Sprintf("%s agree on %s", reads, trace.Count(t.finals.keys, "key")))
 	result.Qualify(caveat)
-	return result
+	return a.compareDigests(result)
 }
 
 // sameValue also compares values that only the copies hold, whose IDs say nothing.

@@ -36,7 +36,11 @@ func parse(t *testing.T, keyed bool, script string) *history.History {
 	if err := os.WriteFile(path, []byte(lines.String()), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	h, err := history.Reader{}.ReadFile(t.Context(), path)
+	var reader history.Reader
+	if keyed {
+		reader.Keys = history.TupleKeys
+	}
+	h, err := reader.ReadFile(t.Context(), path)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -51,7 +55,9 @@ type twin struct {
 }
 
 func testTwins(t *testing.T, name Name, keyed bool, twins []twin) {
-	check := func(h *history.History) Result { return judge(t, name.Kind().Defaults(), &Run{History: h}) }
+	check := func(h *history.History) Result {
+		return judge(t, name.Kind().Defaults(), &Run{Timeline: &Timeline{}, History: h})
+	}
 	for _, test := range twins {
 		t.Run(test.name, func(t *testing.T) {
 			if r := check(parse(t, keyed, test.good)); r.Verdict != Valid {

@@ -16,10 +16,10 @@ import (
 // nothing but a change at a revision of its own.
 const Revisions Name = "revisions"
 
-type revisions struct{}
+type revisions struct{ everyRun }
 
 func init() {
-	Define(Kind{Name: Revisions, Family: Consistency, Order: 35, PerWorkload: true,
+	Define(Kind{Name: Revisions, Family: Consistency, Order: 35, PerWorkload: true, Live: true,
 		About: "Revisions never fall, and every read and watcher agrees with the order that they give."}, revisions{})
 }
 
@@ -43,10 +43,10 @@ const (
 // findingsEach keeps one common anomaly from crowding out the others.
 const findingsEach = 10
 
-func (revisions) Judge(ctx context.Context, a *Run) (Result, error) {
-	t := newRevisionsTally(a)
-	err := t.Add(ctx, a)
-	return t.Result(), err
+func (c revisions) Judge(ctx context.Context, a *Run) (Result, error) { return JudgeInParts(ctx, a, c) }
+
+func (revisions) Begin(a *Run, _ int) (Tally, error) {
+	return &revisionsTally{staleReads: a.Eventual && !slices.Contains(a.Asked, Revisions), found: map[revisionAnomaly][]Finding{}}, nil
 }
 
 type revisionsTally struct {
@@ -56,10 +56,6 @@ type revisionsTally struct {
 
 	changes, reads, finalReads  int
 	watches, delivered, notices int
-}
-
-func newRevisionsTally(a *Run) *revisionsTally {
-	return &revisionsTally{staleReads: a.Eventual && !slices.Contains(a.Asked, Revisions), found: map[revisionAnomaly][]Finding{}}
 }
 
 func (t *revisionsTally) Add(ctx context.Context, a *Run) error {
