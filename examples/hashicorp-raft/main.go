@@ -28,14 +28,18 @@ func main() {
 	dir := flag.String("data-dir", ".", "where the log and the snapshots are kept")
 	flag.DurationVar(&config.HeartbeatTimeout, "heartbeat-timeout", config.HeartbeatTimeout, "how long a follower waits for its leader")
 	flag.DurationVar(&config.ElectionTimeout, "election-timeout", config.ElectionTimeout, "how long a candidate waits for votes")
+	reads := flag.String("reads", "log", "how a read is confirmed: log, or verify for VerifyLeader")
 	flag.Parse()
+	if *reads != "log" && *reads != "verify" {
+		log.Fatalf("-reads is %q: want log or verify", *reads)
+	}
 	config.LocalID = raft.ServerID(*name)
 	// No read relies on the lease, so it can be as long as the library allows.
 	config.LeaderLeaseTimeout = config.HeartbeatTimeout
-	log.Fatal(run(config, *peers, *port, *dir))
+	log.Fatal(run(config, *peers, *port, *dir, *reads == "verify"))
 }
 
-func run(config *raft.Config, peers, port, dir string) error {
+func run(config *raft.Config, peers, port, dir string, verifyReads bool) error {
 	var members raft.Configuration
 	var own string
 	for peer := range strings.SplitSeq(peers, ",") {
@@ -54,7 +58,8 @@ func run(config *raft.Config, peers, port, dir string) error {
 	if err != nil {
 		return err
 	}
-	web := http.Server{Addr: net.JoinHostPort(host, port), Handler: server{node, state, port}.routes(), ReadHeaderTimeout: time.Minute}
+	s := &server{node: node, state: state, members: members, port: port, verifyReads: verifyReads}
+	web := http.Server{Addr: net.JoinHostPort(host, port), Handler: s.routes(), ReadHeaderTimeout: time.Minute}
 	return web.ListenAndServe()
 }
 

@@ -9,7 +9,7 @@ import (
 	"github.com/hashicorp/raft"
 )
 
-// A command is one entry of the log. Reads are commands too, so they are
+// A command is one entry of the log. By default reads are commands too, so they are
 // linearizable with no help from leases or clocks.
 type command struct {
 	Key   string  `json:"key"`

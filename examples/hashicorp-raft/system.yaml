@@ -1,6 +1,9 @@
 about: A key-value store on hashicorp/raft. Build it with ./build.sh 1.7.3.
 binary: bin/kv-1.7.3
-params: {heartbeat_timeout: 300ms, election_timeout: 500ms}
+params:
+  heartbeat_timeout: 300ms
+  election_timeout: 500ms
+  reads: log   # or verify, which calls VerifyLeader in place of writing an entry
 ports: {client: 8000, peer: 7000}
 args:
   - -name={{.Name}}
@@ -9,6 +12,7 @@ args:
   - -data-dir={{.DataDir}}
   - -heartbeat-timeout={{.Params.heartbeat_timeout}}
   - -election-timeout={{.Params.election_timeout}}
+  - -reads={{.Params.reads}}
 client:
   driver: http
   read: {request: POST /commands, json: '{"key": "{key}"}', result: {json: value}}
@@ -22,6 +26,8 @@ client:
     read: {request: "GET /local/{key}", result: {json: value}}
   redirect: 307
   not_applied: 503
+admin:
+  transfer: {http: {port: client, path: "/leader/{{.Target.Name}}"}}
 status:
   path: /status
   term: {json: term}
@@ -29,4 +35,6 @@ status:
   leader: {json: leader}
   roles: {Follower: follower, Candidate: candidate, Leader: leader}
 crash: ["^panic: ", "^fatal error: "]
-promises: {election_timeout: "{{.Params.election_timeout}}"}
+promises:
+  election_timeout: "{{.Params.election_timeout}}"
+  survives: [partition, loss, delay, duplicate, reorder, throttle, kill, stop, pause, restart, transfer]

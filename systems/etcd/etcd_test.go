@@ -93,6 +93,7 @@ func TestAgainstEtcd(t *testing.T) {
 	testUpdates(t, c)
 	testLocks(t, c)
 	testTransactions(t, c)
+	testRevisions(t, c)
 
 	killPeer()
 	eventually(t, "a member without a leader refuses", func(ctx context.Context) error {

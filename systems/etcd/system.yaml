@@ -8,6 +8,7 @@ params:
   serializable_reads: false   # true lets a member answer from its own copy
   # true refuses changes of membership until members have been in touch for 5 s
   strict_reconfig_check: false
+  flag: ""   # one more argument, such as one that only some releases take
 ports: {client: 2379, peer: 2380}
 args:
   - --name={{.Name}}
@@ -24,6 +25,7 @@ args:
   - --election-timeout={{ms .Params.election_timeout}}
   - --snapshot-count={{.Params.snapshot_count}}
   - --logger=zap
+  - "{{.Params.flag}}"
 client:
   driver: etcd
   options: {serializable_reads: "{{.Params.serializable_reads}}"}

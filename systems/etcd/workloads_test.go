@@ -15,6 +15,9 @@ var (
 	_ workloads.Counter       = (*client)(nil)
 	_ workloads.FencedLock    = (*client)(nil)
 	_ workloads.Watch         = (*client)(nil)
+	_ workloads.Revisions     = (*client)(nil)
+	_ workloads.RangeWatch    = (*client)(nil)
+	_ workloads.Digester      = (*client)(nil)
 	_ workloads.Administrator = (*client)(nil)
 )
 
@@ -92,5 +95,41 @@ func testWatches(t *testing.T, c *client) {
 	}
 	if rest, err := next(compacted.Through); err != nil || !slices.Equal(rest, all[1:]) {
 		t.Errorf("after revision %d come %v, %v; want %v", compacted.Through, rest, err, all[1:])
+	}
+}
+
+func testRevisions(t *testing.T, c *client) {
+	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
+	defer cancel()
+	before, digestErr := c.Digest(ctx)
+	put, putErr := c.Put(ctx, "k1", "a", "1")
+	_, otherErr := c.Put(ctx, "k10", "a", "2")
+	at, held, scanErr := c.Scan(ctx, "k1")
+	if err := errors.Join(digestErr, putErr, otherErr, scanErr); err != nil {
+		t.Fatal(err)
+	}
+	want := []workloads.Update{{Revision: put, Key: "a", Value: "1"}}
+	if at != put+1 || !slices.Equal(held, want) {
+		t.Errorf("at revision %d the range holds %v, want %v", at, held, want)
+	}
+	for _, there := range []bool{true, false} {
+		if revision, found, err := c.Delete(ctx, "k1", "a"); err != nil || found != there || revision != at+1 {
+			t.Errorf("a delete gave revision %d, %t, %v", revision, found, err)
+		}
+	}
+	if after, err := c.Digest(ctx); err != nil || after.Revision != at+1 || after.Sum == before.Sum {
+		t.Errorf("the digest went from %v to %v, %v", before, after, err)
+	}
+	s, err := c.WatchRange(ctx, "k1", put-1)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer s.Close()
+	changes, err := s.Next(ctx)
+	s.AskProgress()
+	notices, noticeErr := s.Next(ctx)
+	want = append(want, workloads.Update{Revision: at + 1, Key: "a"}, workloads.Update{Revision: at + 1})
+	if got := append(changes, notices...); err != nil || noticeErr != nil || !slices.Equal(got, want) {
+		t.Errorf("the watcher got %v, %v, %v; want %v", got, err, noticeErr, want)
 	}
 }
