@@ -75,7 +75,7 @@ func (d *deployment) openClients(driver workloads.Driver, history *workloads.Rec
 			return err
 		}
 	}
-	if d.load, err = workloads.Open(v.Settings(), driver, targets, history, *v.Seed); err != nil {
+	if d.load, err = workloads.Open(v.Settings(), workloads.Sharded(driver), targets, history, *v.Seed); err != nil {
 		return v.Store.ErrorAt(err, "client")
 	}
 	d.load.FollowLeaders(d.monitor.leads)
