@@ -114,6 +114,14 @@ func TestBreakpointsChangeNothingElse(t *testing.T) {
 			}
 		}
 	})
+	t.Run("a crash of Rift's making is not the store's", func(t *testing.T) {
+		output, wait, err := s.Start("n1", cluster.Process{Program: s.programs[1], Args: []string{"debugger"}})
+		check(t, err)
+		defer output.Close()
+		if exit, err := wait(); err == nil || !strings.Contains(err.Error(), "SIGTRAP blocked") {
+			t.Errorf("the program ended with %q: %v", exit, err)
+		}
+	})
 }
 
 // A Go function starts over when its stack has grown, which is no second call.

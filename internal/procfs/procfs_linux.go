@@ -43,6 +43,7 @@ type Thread struct {
 	Process, Parent int // their ids
 	state           string
 	pending         uint64 // signals that were sent to it alone
+	caught          uint64
 }
 
 // Status returns a thread's status, which is zero if there is no such thread.
@@ -58,12 +59,17 @@ func Status(id int) (t Thread) {
 			t.Parent, _ = strconv.Atoi(value)
 		case "State":
 			t.state = value[:1]
+		case "SigCgt":
+			t.caught, _ = strconv.ParseUint(value, 16, 64)
 		case "SigPnd":
 			t.pending, _ = strconv.ParseUint(value, 16, 64)
 		}
 	}
 	return t
 }
+
+// Catches reports whether the process has a handler for a signal.
+func (t Thread) Catches(signal unix.Signal) bool { return t.caught&(1<<(signal-1)) != 0 }
 
 // Alive reports whether the thread has yet to end.
 func (t Thread) Alive() bool { return t.state != "" && t.state != "Z" && t.state != "X" }

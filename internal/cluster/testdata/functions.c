@@ -64,11 +64,15 @@ int main(int argc, char **argv) {
 	void (*function)(int) = commit;
 	setvbuf(stdout, NULL, _IOLBF, 0);
 	if (!strcmp(argv[1], "round") || !strcmp(argv[1], "rounds")) {
-		signal(SIGTRAP, count_trap);
+		sigaction(SIGTRAP, &(struct sigaction){.sa_handler = count_trap, .sa_flags = SA_NODEFER}, NULL);
 		signal(SIGALRM, ignore);
 		setitimer(ITIMER_REAL, &(struct itimerval){{0, 2000}, {0, 2000}}, NULL);
 		do round_of_calls(); while (argv[1][5]);
 		for (;;) pause();
+	}
+	if (!strcmp(argv[1], "debugger")) { // SIGTRAP is blocked in this handler.
+		signal(SIGTRAP, commit);
+		__asm__("int3; int3");
 	}
 	if (!strcmp(argv[1], "child") && fork()) wait(NULL);
 	if (!strcmp(argv[1], "program") && (vfork() || execl(argv[0], argv[0], "plain", NULL))) wait(NULL);

@@ -16,8 +16,11 @@ import (
 // which does no harm, since both want the same breakpoints.
 type process struct {
 	id      int
-	threads int // belongs to the tracer's goroutine
 	regions []region
+
+	// These belong to the tracer's goroutine.
+	threads int
+	caught  bool // it has been seen to have a handler for SIGTRAP
 
 	// writing makes the last decision about a site the last to be written.
 	writing sync.Mutex

@@ -2,6 +2,7 @@ package breakpoint
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -53,6 +54,7 @@ func (s *Set) Arrived(t *tracer.Thread, executed bool, then func()) {
 		s.mu.Unlock()
 		s.threads[t] = p
 		p.threads++
+		p.caught = p.caught || status.Catches(unix.SIGTRAP)
 		then()
 		return
 	}
@@ -111,7 +113,7 @@ func (s *Set) Trapped(t *tracer.Thread, address uint64) bool {
 	at := p.siteAt(address)
 	if at == nil {
 		s.mu.Unlock()
-		return false
+		return s.lostHandler(t, p)
 	}
 	at.see()
 	holders := s.count(t, at)
@@ -133,6 +135,21 @@ func (s *Set) Trapped(t *tracer.Thread, address uint64) bool {
 		}
 		return nil
 	}, pass)
+	return true
+}
+
+// errLostHandler is what the kernel does under any debugger, before that hears of it.
+var errLostHandler = errors.New("a thread met one with SIGTRAP blocked, which took away the program's own handler for that signal")
+
+// lostHandler looks at a breakpoint of the program's own. If the handler that the
+// program had for those is gone, its crash would be Rift's doing.
+func (s *Set) lostHandler(t *tracer.Thread, p *process) bool {
+	catches := procfs.Status(t.ID).Catches(unix.SIGTRAP)
+	if catches || !p.caught {
+		p.caught = catches
+		return false
+	}
+	s.goOn(t, errLostHandler, nil)
 	return true
 }
 
