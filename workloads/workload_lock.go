@@ -140,3 +140,9 @@ func refuseUnless(yes bool, done *history.Event, why string) {
 		done.Type, done.Error = history.Fail, why
 	}
 }
+
+// Variations leaves out the unfenced lock, whose lease may run out under its holder
+// in any store.
+func (lockWorkload) Variations() []Workload {
+	return []Workload{lockWorkload{Fenced: true, TTL: Duration(time.Second), Hold: Duration(20 * time.Millisecond)}}
+}

@@ -42,7 +42,7 @@ func newRoot() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	root.AddCommand(newRunCommand(), newCampaignCommand(), newCheckCommand(), newReportCommand(), newListCommand(), newInitCommand(), newDoctorCommand(), newCleanCommand())
-	root.AddCommand(newImportCommand(), newCompareCommand(), newFunctionsCommand())
+	root.AddCommand(newHuntCommand(), newImportCommand(), newCompareCommand(), newFunctionsCommand())
 	root.AddCommand(newReplayCommand(), newShrinkCommand(), newVersionCommand())
 	root.SetVersionTemplate("{{.Version}}")
 	addCompletionCommand(root)

@@ -53,7 +53,8 @@ type Manifest struct {
 	Budget time.Duration `json:"budget,omitempty"`
 	Rounds int           `json:"rounds,omitempty"`
 	// Finished says that every shard held came to its end by itself.
-	Finished bool `json:"finished"`
+	Finished bool  `json:"finished"`
+	Hunt     *Hunt `json:"hunt,omitempty"` // nil, unless it is one
 }
 
 // A Cell is one point of the matrix.
@@ -75,8 +76,9 @@ type Entry struct {
 	// Result has no counterexample. Its Dir is "" if the run was not kept.
 	Result   *rundir.Result `json:"result"`
 	Coverage Coverage       `json:"coverage,omitzero"`
-	Stalled  float64        `json:"stalled"` // the share of the run in which Rift got no CPU
-	Spent    time.Duration  `json:"spent"`   // of the budget, when it ended
+	Stalled  float64        `json:"stalled"`         // the share of the run in which Rift got no CPU
+	Spent    time.Duration  `json:"spent"`           // of the budget, when it ended
+	Trial    *Trial         `json:"trial,omitempty"` // nil, unless a hunt made it
 }
 
 // A Campaign is a campaign's directory, read into memory.

@@ -57,6 +57,7 @@ func (s *shelf) trim(m *Manifest, journal int64) error {
 	type failure struct {
 		cell, known string
 		cause       Cause
+		anomaly     Anomaly
 	}
 	for {
 		used, copies := journal, map[failure]int{}
@@ -68,7 +69,10 @@ func (s *shelf) trim(m *Manifest, journal int64) error {
 		}
 		victim, most := -1, 2
 		for i, run := range s.runs {
-			f := failure{run.Cell, m.Excuse(run.Entry), run.Cause}
+			f := failure{run.Cell, m.Excuse(run.Entry), run.Cause, Anomaly{}}
+			if run.Trial != nil && len(run.Trial.Signs) > 0 {
+				f.anomaly = run.Trial.Signs[0].Anomaly
+			}
 			if copies[f]++; run.Cause == Inconclusive {
 				copies[f] = maxRuns
 			}

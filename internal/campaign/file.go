@@ -26,6 +26,7 @@ type File struct {
 	Inconclusive nemesis.Percent
 	Known        []Known
 	Recipes      []Recipe // one for each cell
+	Hunt         *Hunt    // nil, unless it stands for one
 }
 
 // A Recipe is a cell, and the arguments of `rift run` that give it.
@@ -119,7 +120,7 @@ func (f *File) Manifest(seed string, shard, shards int) (Manifest, error) {
 		return Manifest{}, fmt.Errorf("there is no shard %d/%d: of N shards, up to %d, the first is 0 and the last N-1", shard, shards, maxShards)
 	}
 	m := Manifest{Format: Format, Name: f.Name, Seed: seed, Shards: shards, Holds: []int{shard}, Known: f.Known, Inconclusive: float64(f.Inconclusive)}
-	m.Setups = map[string]Setup{}
+	m.Setups, m.Hunt = map[string]Setup{}, f.Hunt
 	for _, r := range f.Recipes {
 		setup, err := SetupOf(r.Variant)
 		if err != nil {

@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rift-harness/rift/checker/trace"
 	"github.com/rift-harness/rift/internal/plain"
 	"github.com/rift-harness/rift/internal/redact"
 	"github.com/rift-harness/rift/internal/report"
@@ -46,6 +47,9 @@ func (c *Campaign) writeReports() error {
 			return err
 		}
 	}
+	if c.Hunt != nil {
+		return s.writeFinds()
+	}
 	return nil
 }
 
@@ -69,6 +73,9 @@ func (s Summary) Text(w io.Writer) error {
 		for _, seen := range g.Cells {
 			lines = append(lines, s.account(seen)...)
 		}
+		if f := g.Find; f != nil {
+			lines = append(lines, "  "+f.standing(), "  "+filepath.Join(s.Dir, f.Scenario)+": "+f.size())
+		}
 		lines = append(lines, "")
 	}
 	lines = append(lines, fmt.Sprintf("%s, seed %s: %s", s.Name, s.Seed, outcomeOf(s.Status)),
@@ -80,6 +87,11 @@ func (s Summary) Text(w io.Writer) error {
 	}
 	for _, reach := range s.Functions {
 		lines = append(lines, "  "+reach.String())
+	}
+	if s.Hunt != nil {
+		for _, text := range s.Hunt.LeftOut {
+			lines = append(lines, "  left out: "+text)
+		}
 	}
 	for _, gap := range s.Gaps {
 		lines = append(lines, "  "+gap)
@@ -98,7 +110,9 @@ func safeLines(lines []string) string {
 
 func (g Group) title() string {
 	title := fmt.Sprintf("%s: %s", g.Subject, g.Cause)
-	if g.Known != "" {
+	if g.Find != nil {
+		title += ": " + g.Find.Anomaly.String()
+	} else if g.Known != "" {
 		title += " (known: " + g.Known + ")"
 	}
 	return title
@@ -175,6 +189,9 @@ func (s Summary) junit(w io.Writer) error {
 //go:embed index.html
 var pageText string
 
+//go:embed finds.html
+var findsText string
+
 func (s Summary) page(w io.Writer) error {
 	roles := map[string]int{}
 	for _, hit := range s.Hits {
@@ -182,9 +199,15 @@ func (s Summary) page(w io.Writer) error {
 	}
 	t, err := template.New("").Funcs(template.FuncMap{
 		"text": plain.Text, "outcome": outcomeOf, "title": Group.title, "count": countFunctions,
+		"style": report.Style, "standing": (*Find).standing, "size": (*Find).size,
+		"runs":     func(n int) string { return trace.Count(n, "run") },
+		"scenario": func(f *Find) string { return plain.Lines(f.text) },
+		"others": func() []Group {
+			return slices.DeleteFunc(slices.Clone(s.Groups), func(g Group) bool { return g.Find != nil })
+		},
 		"roles":   func() []string { return slices.Sorted(maps.Keys(roles)) },
 		"hasPage": func(dir string) bool { return exists(filepath.Join(s.Dir, dir, rundir.ReportFile)) },
-	}).Parse(pageText)
+	}).Parse(pageText + findsText)
 	if err != nil {
 		return err
 	}

@@ -34,6 +34,8 @@ type Runner struct {
 	Perform func(ctx context.Context, r Recipe, seed uint64, dir string) error
 	// OnEntry, if set, is told of each run once it is in the journal.
 	OnEntry func(Entry)
+	// Plan, if set, chooses the runs in place of the file's matrix.
+	Plan func(context.Context, Desk) error
 }
 
 const (
@@ -93,7 +95,9 @@ func (r Runner) Run(ctx context.Context) (*Campaign, error) {
 	}
 	defer s.journal.Close() // each line was synced
 	err = s.salvage()
-	if err == nil {
+	if err == nil && r.Plan != nil {
+		err = cmp.Or(r.Plan(ctx, Desk{s}), ctx.Err())
+	} else if err == nil {
 		err = cmp.Or(s.work(ctx), ctx.Err())
 	}
 	s.c.Finished = err == nil

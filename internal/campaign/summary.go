@@ -28,6 +28,7 @@ type Summary struct {
 	States map[string]int            `json:"states"`
 	// Functions has an item for each subject whose runs recorded coverage.
 	Functions []Reach `json:"functions,omitempty"`
+	Hunt      *Hunt   `json:"hunt,omitempty"`
 }
 
 // A Tally counts runs. Each is in Runs, and in one of the others.
@@ -73,6 +74,7 @@ type Group struct {
 	Known   string      `json:"known,omitempty"` // why it does not count
 	Runs    int         `json:"runs"`
 	Cells   []Sightings `json:"cells"`
+	Find    *Find       `json:"find,omitempty"` // in a hunt, whose groups are one for each anomaly
 }
 
 // Sightings are a group's runs in one cell, and an example of them.
@@ -86,15 +88,18 @@ type Sightings struct {
 // Summary groups the campaign's failures, and judges it.
 func (c *Campaign) Summary() Summary {
 	s := Summary{
-		Format: Format, Name: c.Name, Seed: c.Seed, Dir: c.Dir, Groups: []Group{},
+		Format: Format, Name: c.Name, Seed: c.Seed, Dir: c.Dir, Groups: append([]Group{}, c.finds()...), Hunt: c.Hunt,
 		Cells: make([]CellSummary, len(c.Cells)), Hits: map[string]map[string]int{}, States: map[string]int{}, Functions: c.reach(),
 	}
 	for _, e := range c.Entries {
+		if !e.Trial.counts() {
+			continue
+		}
 		e = c.withoutKnown(e)
 		known := c.Excuse(e)
 		s.add(e.Result.Status, known != "")
 		s.Cells[e.Index%len(c.Cells)].add(e.Result.Status, known != "")
-		if e.Result.Status != rundir.Passed {
+		if e.Result.Status != rundir.Passed && (e.Trial == nil || len(e.Trial.Signs) == 0) {
 			s.group(Group{Subject: c.cellOf(e.Index).Subject, Cause: e.Cause, Known: known}).add(e)
 		}
 		for kind, roles := range e.Coverage.Hits {
@@ -178,7 +183,9 @@ func (t Tally) status(tolerated float64) rundir.Status {
 }
 
 func (s *Summary) group(key Group) *Group {
-	i := slices.IndexFunc(s.Groups, func(g Group) bool { return g.Subject == key.Subject && g.Cause == key.Cause && g.Known == key.Known })
+	i := slices.IndexFunc(s.Groups, func(g Group) bool {
+		return g.Subject == key.Subject && g.Cause == key.Cause && g.Known == key.Known && g.Find == nil
+	})
 	if i < 0 {
 		i, s.Groups = len(s.Groups), append(s.Groups, key)
 	}

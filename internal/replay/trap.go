@@ -30,7 +30,7 @@ var (
 // pin has an event that was open to any function or file wait for the one that it met.
 func pin(when *nemesis.Trigger, met trace.Trigger) {
 	switch {
-	case when.DrawsFunction() && met.Function != "":
+	case met.Function != "":
 		when.Match = nemesis.Exactly(met.Function)
 	case when.Event == nemesis.OnDisk && when.Files == "" && met.File != "":
 		// The count was of all files, and the next run will number its own differently.

@@ -58,6 +58,7 @@ type System struct {
 	Groups       map[string]Group `json:"groups,omitempty"` // Raft groups that Rift deals the keys out to
 	Crash        []string         `json:"crash,omitempty"`  // regular expressions for log lines
 	Promises     Promises         `json:"promises"`
+	Hunt         Hunt             `json:"hunt,omitzero"`
 
 	source *yamlfile.Node
 }
@@ -199,7 +200,7 @@ func (s *System) validate() error {
 			return err
 		}
 	}
-	return cmp.Or(s.validateGroups(), s.validateStatus(), s.validateActions(), s.validateAccess())
+	return cmp.Or(s.validateGroups(), s.validateStatus(), s.validateActions(), s.validateAccess(), s.validateHunt())
 }
 
 func (s *System) validatePort(name string, keys ...string) error {

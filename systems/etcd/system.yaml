@@ -52,3 +52,7 @@ promises:
   consistency: linearizable
   # It also survives power-loss, disk-stall and clock, which not every machine can do: see chaos-machines.
   survives: [partition, loss, delay, duplicate, reorder, throttle, kill, stop, pause, restart, transfer, remove, compact, admin]
+hunt:
+  survives: [power-loss, disk-stall, clock]
+  params: {snapshot_count: [100, 100, 1000]}
+  snapshot_lag: 6000   # a leader keeps 5,000 entries behind its snapshot

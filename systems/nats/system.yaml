@@ -36,3 +36,8 @@ promises:
   quorum: majority
   consistency: eventual
   survives: [partition, loss, delay, duplicate, reorder, throttle, kill, stop, pause, restart]
+hunt:
+  nodes: [3, 5]   # with no route, JetStream refuses to start as a cluster
+  # It acknowledges a write as stored, and keeps a checksum with each record.
+  survives: [power-loss, corrupt]
+  params: {direct_reads: [true, false], buckets: [1, 1, 3]}

@@ -44,3 +44,7 @@ promises:
   consistency: linearizable
   # It also survives power-loss, disk-stall and clock, which not every machine can do: see chaos-machines.
   survives: [partition, loss, delay, duplicate, reorder, throttle, kill, stop, pause, restart, transfer, remove, compact]
+hunt:
+  survives: [power-loss, disk-stall, clock]
+  params: {transport: [stream, request], snapshot_every: [50, 500]}
+  snapshot_lag: 1000

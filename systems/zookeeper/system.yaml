@@ -59,3 +59,10 @@ promises:
   quorum: majority
   consistency: eventual   # Writes are linearizable. A read may be stale, even after a sync
   survives: [partition, loss, delay, duplicate, reorder, throttle, kill, stop, pause, restart]
+hunt:
+  nodes: [3, 5]
+  survives: [disk-stall]
+  params: {snap_count: [100, 1000, 100000]}
+  snapshot_lag: 1000   # a leader keeps 500 commits in memory
+  # Its guide tells a client that needs the latest value to call sync first.
+  linearizable_with: [{reads: sync}, {reads: quorum}]

@@ -1,0 +1,124 @@
+package hunt
+
+import (
+	"cmp"
+	"errors"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/rift-harness/rift/internal/campaign"
+	"github.com/rift-harness/rift/internal/scenario"
+	"github.com/rift-harness/rift/nemesis"
+)
+
+// A trial is one run, and how it came about.
+type trial struct {
+	variant *scenario.Variant
+	purpose campaign.Purpose
+
+	// These are of a search.
+	shape     string
+	demand    demand
+	setup     setup
+	episodes  []episode
+	episodeOf []int // for each fault
+	lead      *lead // that it follows, if any
+
+	// These are of a replay or a shrink.
+	find   *find
+	answer chan<- campaign.Entry
+}
+
+// A planner chooses the runs of the search.
+type planner struct {
+	*space
+	steer *steering                // nil, if the hunt is not steered
+	spent map[string]time.Duration // by shape, with the runs under way
+	used  map[nemesis.ChaosKind]int
+	// yield is the share of the rate that writes reached while a node was away.
+	yield float64
+}
+
+// The shape of a run that follows a lead, and its share of the time.
+const (
+	leadShape = "lead"
+	leadShare = 3
+)
+
+var errNoRoom = errors.New("no run fits in what is left of the budget")
+
+// next returns a run whose faults are over within the time left. Its shape is the
+// one that is furthest behind its share, so that even a short hunt tries them all.
+func (p *planner) next(rng *rand.Rand, left time.Duration) (t *trial, err error) {
+	order := slices.Clone(shapes)
+	if p.steer != nil && len(p.steer.leads) > 0 {
+		order = append(order, shape{name: leadShape, share: leadShare})
+	}
+	due := map[string]float64{}
+	for _, s := range order {
+		due[s.name] = (p.spent[s.name].Seconds() + 15*rng.Float64()) / s.share
+	}
+	slices.SortFunc(order, func(a, b shape) int { return cmp.Compare(due[a.name], due[b.name]) })
+	failure := errNoRoom
+	for _, s := range order {
+		const tries = 8
+		for range tries {
+			if t, err = p.draw(rng, s, left); t != nil {
+				p.spent[s.name] += t.variant.Cluster.Duration
+				return t, nil
+			}
+			failure = cmp.Or(err, failure)
+		}
+	}
+	return nil, failure
+}
+
+// draw returns no trial if these dice give no run of the shape.
+func (p *planner) draw(rng *rand.Rand, s shape, left time.Duration) (*trial, error) {
+	t := &trial{purpose: campaign.Search, shape: s.name, demand: s.demand, setup: p.space.draw(rng, s.demand)}
+	if s.name == leadShape {
+		t.lead = weighted(rng, p.steer.leads, (*lead).worth)
+		t.setup, s.compose = t.lead.setup, func(c *composer) episode { return c.follow(t.lead) }
+		t.lead.tries++
+	}
+	v, err := p.variant(t.setup)
+	if err != nil || (s.peers && len(v.Cluster.Nodes) == 1) {
+		return nil, nil //nolint:nilerr // The client lacks an operation of this mix, or the user has set something that excludes it.
+	}
+	c := newComposer(rng, v.Cluster, p.kinds, p.used)
+	if c.steer = p.steer; v.Workload.Rate > 0 {
+		c.lag = time.Duration(1.15 * float64(v.Store.Hunt.SnapshotLag) / (p.yield * float64(v.Workload.Rate)) * float64(time.Second))
+	}
+	// A start costs as much as several faults, and a long run is slow to report and to shrink.
+	et := v.Cluster.ElectionTimeout
+	length := min(left, time.Duration(oneOf(rng, 0.6, 1, 1, 1.6)*float64(min(max(30*et, 8*time.Second), max(20*time.Second, 4*et)))))
+	if p.pins("duration") {
+		length, left = v.Cluster.Duration, min(left, v.Cluster.Duration)
+	}
+	at := min(c.between(1.5, 3), 2*time.Second+et/4)
+	for misfits := 0; at < length && misfits < 3; {
+		e := s.compose(c)
+		if len(e.faults) == 0 || at+e.length > left || (len(t.episodes) > 0 && at+e.length/2 > length) {
+			misfits++
+			continue
+		}
+		e.place(&v.Scenario, at, len(t.episodes)+1)
+		t.episodeOf = append(t.episodeOf, slices.Repeat([]int{len(t.episodes)}, len(e.faults))...)
+		t.episodes, at = append(t.episodes, e), at+e.length
+	}
+	if len(t.episodes) == 0 {
+		return nil, nil
+	}
+	if !p.pins("duration") {
+		v.Duration = nemesis.Span{Duration: at.Round(time.Millisecond) + time.Millisecond}
+	}
+	v.Coverage = v.Coverage || p.steer != nil
+	if t.variant, err = v.Seeded(0); err != nil {
+		return nil, err
+	}
+	for _, f := range v.Faults {
+		p.used[nemesis.ChaosKind(f.Label())]++
+	}
+	return t, nil
+}

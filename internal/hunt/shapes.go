@@ -1,0 +1,282 @@
+package hunt
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/rift-harness/rift/checker/trace"
+	"github.com/rift-harness/rift/internal/scenario"
+	"github.com/rift-harness/rift/internal/yamlfile"
+	"github.com/rift-harness/rift/nemesis"
+)
+
+// A shape is a way to arrange faults. A run repeats one shape with fresh draws.
+type shape struct {
+	name  string
+	share float64 // of the hunt's time, against the others
+	demand
+	// compose returns an episode with no faults if the run's kinds do not allow the shape.
+	compose func(*composer) episode
+}
+
+var shapes = []shape{
+	{"failpoints", 5, demand{alone: 0.35}, (*composer).failpoints},
+	{"overlap", 2, demand{alone: 0.05}, (*composer).overlap},
+	{"slow-then-blow", 2, demand{alone: 0.15, patient: true}, (*composer).slowThenBlow},
+	{"ramp", 2, demand{peers: true, patient: true}, (*composer).ramp},
+	{"catch-up", 2, demand{peers: true, heavy: true}, (*composer).catchUp},
+	{"relay", 2, demand{peers: true}, (*composer).relay},
+	{"actions", 2, demand{alone: 0.25}, (*composer).actions},
+	{"election", 1, demand{peers: true}, (*composer).election},
+	{"blackout", 1, demand{alone: 0.2}, (*composer).blackout},
+}
+
+// rest lets the cluster recover before the next episode.
+func (p *composer) rest(e episode) episode {
+	e.length += p.between(1, 3)
+	return e
+}
+
+// downtime is how long a node stays down that is only meant to restart.
+const downtime = 50 * time.Millisecond
+
+// trap returns a crash at a function or a file, which waits for so long.
+func (p *composer) trap(node nemesis.Selector, wait time.Duration) (nemesis.Entry, bool) {
+	f, ok := p.draw(failpoint)
+	if ok {
+		f.When.Node, f.When.Within.Duration, f.When.After.Duration = node, wait.Round(time.Millisecond), p.runOn()
+	}
+	return f, ok
+}
+
+// runOn returns how long a process goes on without its held thread. Stores commit
+// their batches every tenth of a second or so, whatever their election timeout.
+func (p *composer) runOn() time.Duration {
+	return oneOf[time.Duration](p.rng, 0, 30, 150, 150, 250, 250) * time.Millisecond
+}
+
+// failpoints crashes nodes as fast as they come back. A follower's crash needs no election.
+func (p *composer) failpoints() (e episode) {
+	node, period := p.follower(), min(max(p.between(2, 3), 600*time.Millisecond), 2*time.Second)
+	if len(p.Cluster.Nodes) > 1 && p.habit < 0.25 {
+		node, period = p.leader(), max(period, p.between(3, 4))
+	} else if len(p.Cluster.Nodes) == 1 {
+		period = period * 4 / 3
+	}
+	if f, ok := p.trap(node, period); ok {
+		if f.When.Event == nemesis.OnFunction && p.Chance(0.8) {
+			f.When.Count = 3 // That passes over what runs only at a start.
+		}
+		e.add(p.Cluster, f, 0, downtime)
+		e.length = period
+	}
+	return e
+}
+
+// overlap is any fault, as chaos draws it, and up to two more while it lasts.
+func (p *composer) overlap() (e episode) {
+	length := p.between(3.2, 5)
+	if p.Chance(0.3) {
+		length = p.between(0.5, 7)
+	}
+	f, ok := p.draw(anyFault)
+	if !ok {
+		return e
+	}
+	e.add(p.Cluster, f, 0, length)
+	for extra := 0; extra < 2 && p.Chance(0.3); extra++ {
+		if f, ok := p.draw(anyFault); ok {
+			e.add(p.Cluster, f, time.Duration(p.rng.Int64N(int64(length))), p.between(0.5, 4))
+		}
+	}
+	return p.rest(e)
+}
+
+// strike adds a blow to a node that is already in trouble, and returns when it is over.
+func (p *composer) strike(e *episode, node nemesis.Selector, at time.Duration) time.Duration {
+	length := p.between(2, 4)
+	if f, ok := p.draw(p.blow); ok {
+		if !f.Lasts(p.Cluster) {
+			length /= 2
+		}
+		e.add(p.Cluster, p.aim(f, node), at, length)
+	}
+	return at + length
+}
+
+// slowThenBlow slows a node down, so that it has work under way, and then strikes it.
+func (p *composer) slowThenBlow() (e episode) {
+	slow, ok := p.draw(p.slowing)
+	if !ok {
+		return e
+	}
+	node := e.role("slow", p.Node().Node)
+	e.add(p.Cluster, p.aim(slow, node), 0, p.strike(&e, node, p.between(1, 3)))
+	return p.rest(e)
+}
+
+// delay returns a delay of the links, which adds to any that they have.
+func delay(links nemesis.Links, by time.Duration) nemesis.Entry {
+	var faults scenario.Faults
+	tree, err := yamlfile.Parse("a delay", fmt.Appendf(nil, "{delay: {by: %v}}", by.Round(time.Millisecond)))
+	if err == nil {
+		err = faults.DecodeYAML(tree, "faults")
+	}
+	if err != nil {
+		panic(err) // The text is this function's own.
+	}
+	_, target := faults[0].Target()
+	*target = links
+	return faults[0]
+}
+
+// ramp delays the packets of one node in steps that no timeout notices, so that old
+// messages are still on their way when a blow changes the leader.
+func (p *composer) ramp() (e episode) {
+	if !slices.Contains(p.kinds, "delay") {
+		return e
+	}
+	who := p.leader()
+	if p.Chance(0.15) {
+		who = p.follower()
+	}
+	node, steps := e.role("late", who), oneOf(p.rng, 1, 1, 2, 4, 8, 12)
+	links := nemesis.Links{Shape: oneOf(p.rng, nemesis.Deaf, nemesis.Deaf, nemesis.Deaf, nemesis.Mute, nemesis.Isolate), Node: node}
+	step, pace := p.between(0.15, 0.7), p.between(1, 1.5)
+	top := time.Duration(steps) * step
+	end := p.strike(&e, node, time.Duration(steps)*pace+p.between(0, 1)) + top
+	if len(e.faults) > 0 && e.faults[0].Lasts(p.Cluster) {
+		e.faults[0].For.Duration += top.Round(time.Millisecond)
+		if _, cut := e.faults[0].Target(); cut != nil && links.Shape == nemesis.Deaf && p.Chance(0.7) {
+			cut.Shape = nemesis.Mute // A cut of the slow links too would drop what is late.
+		}
+	}
+	for i := range time.Duration(steps) {
+		e.add(p.Cluster, delay(links, step), i*pace, end-i*pace)
+	}
+	return p.rest(e)
+}
+
+// catchUp keeps a follower away until it needs a snapshot, and may strike again as it returns.
+func (p *composer) catchUp() (e episode) {
+	away, ok := p.draw(func(f nemesis.Entry, excuse nemesis.Excuse) bool {
+		// A node that keeps its process keeps its clients, and what it has in memory.
+		return p.outage(f, excuse) && (!excuse.Restarts || p.habit < 0.35 || !slices.Contains(p.kinds, "partition"))
+	})
+	if !ok {
+		return e
+	}
+	node, length := e.role("behind", p.follower()), max(p.lag, p.between(4, 10))
+	if _, links := p.aim(away, node).Target(); links != nil {
+		links.Shape = nemesis.Isolate
+	}
+	e.add(p.Cluster, away, 0, length)
+	if p.Chance(0.3) {
+		if f, ok := p.trap(node, p.between(3, 5)); ok {
+			e.add(p.Cluster, f, length, downtime)
+		}
+	} else if p.Chance(0.4) {
+		p.strike(&e, oneOf(p.rng, node, p.leader()), length+p.between(0, 2))
+	}
+	e.length += p.between(2, 4)
+	return p.rest(e)
+}
+
+// relay keeps a follower away for long enough that the others' retries back off. As it
+// returns another node goes, so that the cluster depends on it.
+func (p *composer) relay() (e episode) {
+	first, ok := p.draw(p.outage)
+	second, also := p.draw(p.outage)
+	if !ok || !also {
+		return e
+	}
+	// Stores count their back-off in seconds, and not in election timeouts.
+	length := max(p.between(4, 8), time.Duration(6000+p.rng.IntN(10_000))*time.Millisecond)
+	e.add(p.Cluster, p.aim(first, e.role("away", p.follower())), 0, length)
+	// An outage is a violation only once it has outlasted the recovery bound.
+	at := length + p.between(-3, 1)
+	owed := length + 2*time.Second + p.Cluster.Recovery + p.between(1, 2)
+	e.add(p.Cluster, p.aim(second, e.role("next", oneOf(p.rng, p.follower(), p.follower(), p.leader()))), at, owed-at)
+	return p.rest(e)
+}
+
+// actions repeats one of the system's actions, while a node or its clients fall behind,
+// or a node crashes inside it.
+func (p *composer) actions() (e episode) {
+	action, ok := p.draw(p.action)
+	if !ok {
+		return e
+	}
+	node, length, every := e.role("busy", p.Node().Node), p.between(4, 8), p.between(0.2, 1)
+	if action.Fault.Excuse(p.Cluster).Grace != nil { // It may block the node.
+		every = p.between(1.5, 3)
+	}
+	action.Every.Duration, action.Times = every, int(length/every)+1
+	e.add(p.Cluster, p.aim(action, node), p.between(0.2, 0.5), 0)
+	clients := nemesis.Links{From: node, To: nemesis.Selector{trace.Clients}}
+	switch dice := p.rng.Float64(); {
+	case dice < 0.4:
+		if f, ok := p.draw(func(f nemesis.Entry, e nemesis.Excuse) bool { return p.outage(f, e) && e.Restarts }); ok && p.Chance(0.5) {
+			after := time.Duration(p.rng.ExpFloat64() * float64(10*time.Millisecond)).Round(100 * time.Microsecond)
+			f = p.aim(f, node)
+			f.When = &nemesis.Trigger{Event: nemesis.OnAdmin, After: nemesis.Span{Duration: after}, Within: nemesis.Span{Duration: length / 2}}
+			e.add(p.Cluster, f, length/3, downtime)
+		} else if f, ok := p.trap(node, length/2); ok {
+			e.add(p.Cluster, f, length/3, downtime)
+		}
+	case dice < 0.7:
+		if f, ok := p.draw(func(f nemesis.Entry, _ nemesis.Excuse) bool { _, links := f.Target(); return links != nil }); ok {
+			_, links := f.Target()
+			*links = clients
+			e.add(p.Cluster, f, 0, length/2)
+		}
+	default:
+		if f, ok := p.draw(timed); ok {
+			e.add(p.Cluster, p.aim(f, oneOf(p.rng, node, p.follower())), p.between(0, 1), p.between(0.5, 3))
+		}
+	}
+	e.length = max(e.length, length+every)
+	return e
+}
+
+// election unseats the leader, and strikes again as its successor takes office.
+func (p *composer) election() (e episode) {
+	first, ok := p.draw(p.blow)
+	if !ok || !p.Cluster.ShowsLeader {
+		return e
+	}
+	length := p.between(2.5, 5)
+	e.add(p.Cluster, p.aim(first, p.leader()), p.Cluster.ElectionTimeout/10, length)
+	if f, ok := p.draw(timed); ok && p.Chance(0.6) {
+		f = p.aim(f, nemesis.Selector{"trigger"})
+		f.When = &nemesis.Trigger{Event: nemesis.OnLeader, After: p.Between(0, 0.5), Within: nemesis.Span{Duration: length}}
+		e.add(p.Cluster, f, 0, p.between(0.5, 3))
+	}
+	return p.rest(e)
+}
+
+// blackout leaves nodes with only their disks to go by. All go down together, or one
+// is damaged, perhaps after it has stopped in good order and so saved all that it had.
+func (p *composer) blackout() (e episode) {
+	f, ok := p.draw(func(f nemesis.Entry, e nemesis.Excuse) bool {
+		return f.When == nil && e.Restarts && f.Lasts(p.Cluster) && (e.TakesData || p.habit < 0.2 || p.rng.IntN(4) == 0)
+	})
+	nodes := &nemesis.Nodes{}
+	if ok {
+		nodes, _ = f.Target()
+	}
+	if !ok || nodes == nil {
+		return e
+	}
+	at, length := p.between(0, 1), min(p.between(0.2, 1), time.Second)
+	if excuse := f.Fault.Excuse(p.Cluster); !excuse.Damaged && !excuse.Wiped {
+		nodes.Node = nemesis.Selector{oneOf(p.rng, "all", "all", "majority")}
+	} else if stop, ok := p.draw(func(f nemesis.Entry, _ nemesis.Excuse) bool { return f.Label() == "stop" }); ok && excuse.Damaged && p.Chance(0.7) {
+		e.add(p.Cluster, p.aim(stop, nodes.Node), at, time.Second+length/2)
+		at += time.Second
+	}
+	e.add(p.Cluster, f, at, length)
+	e.length += p.between(2, 3)
+	return p.rest(e)
+}
