@@ -23,7 +23,6 @@ import (
 
 	"github.com/rift-harness/rift/internal/campaign"
 	"github.com/rift-harness/rift/internal/redact"
-	"github.com/rift-harness/rift/nemesis"
 )
 
 // A Hunt is one search, or one shard of it. Its Runner needs no File or Plan.
@@ -59,7 +58,7 @@ func (h Hunt) Run(ctx context.Context) (*campaign.Campaign, error) {
 	if h.Budget <= 0 {
 		return nil, errors.New("a hunt needs a --budget above zero, as in 10m")
 	}
-	space, err := newSpace(h.System, h.Runtime, h.Set)
+	space, err := newSpace(h.System, h.Set, thisMachine(h.Runtime))
 	if err != nil {
 		return nil, err
 	}
@@ -75,7 +74,7 @@ func (h Hunt) Run(ctx context.Context) (*campaign.Campaign, error) {
 	defer os.RemoveAll(scratch)
 	s := &session{
 		Hunt: h, scratch: scratch, gate: newGate(h.Parallel, runtime.GOMAXPROCS(0)),
-		planner: planner{space: space, spent: map[string]time.Duration{}, used: map[nemesis.ChaosKind]int{}, yield: 0.5},
+		planner: newPlanner(space),
 		asked:   make(chan *trial), ended: make(chan outcome), started: map[int]bool{},
 	}
 	if space.traces && !h.Unsteered {

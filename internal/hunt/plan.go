@@ -40,6 +40,10 @@ type planner struct {
 	yield float64
 }
 
+func newPlanner(s *space) *planner {
+	return &planner{space: s, spent: map[string]time.Duration{}, used: map[nemesis.ChaosKind]int{}, yield: 0.5}
+}
+
 // The shape of a run that follows a lead, and its share of the time.
 const (
 	leadShape = "lead"

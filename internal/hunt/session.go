@@ -25,7 +25,7 @@ import (
 // reach it through asked and ended.
 type session struct {
 	Hunt
-	planner
+	*planner
 	desk    campaign.Desk
 	gate    *gate
 	scratch string // for the scenarios of the runs under way

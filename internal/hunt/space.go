@@ -23,10 +23,11 @@ import (
 
 // A space is all that a hunt can vary on one system and one machine.
 type space struct {
-	system, runtime string
-	set             []string // the user's, which outrank every draw
-	file            *scenario.File
-	base            *scenario.Variant
+	machine
+	system string
+	set    []string // the user's, which outrank every draw
+	file   *scenario.File
+	base   *scenario.Variant
 
 	loads   []load
 	sizes   []int
@@ -49,8 +50,30 @@ func (s setup) with(path string, value any) setup {
 	return append(slices.Clip(s), fmt.Sprint(path, "=", value))
 }
 
-func newSpace(ref, runtime string, set []string) (s *space, err error) {
-	s = &space{system: ref, runtime: runtime, set: set}
+// A machine says why it cannot run a scenario, or do faults with some needs to its store.
+type machine struct {
+	check func(*scenario.Variant) error
+	lacks func(*scenario.Variant, nemesis.Needs) error
+}
+
+func thisMachine(runtime string) machine {
+	return machine{
+		check: func(v *scenario.Variant) error {
+			_, err := launch.Prepare(v, runtime, nil)
+			return err
+		},
+		lacks: func(v *scenario.Variant, needs nemesis.Needs) error {
+			job, err := launch.Prepare(v, runtime, nil)
+			if err != nil {
+				return err
+			}
+			return job.Lacks(needs)
+		},
+	}
+}
+
+func newSpace(ref string, set []string, m machine) (s *space, err error) {
+	s = &space{machine: m, system: ref, set: set}
 	if s.file, err = scenario.Read("chaos"); err != nil {
 		return nil, err
 	}
@@ -93,8 +116,7 @@ func (s *space) variant(set setup) (*scenario.Variant, error) {
 	if err := v.Resolve(); err != nil {
 		return nil, err
 	}
-	_, err = launch.Prepare(v, s.runtime, nil)
-	return v, err
+	return v, s.check(v)
 }
 
 func hasParams(v *scenario.Variant, params map[string]string) bool {
@@ -180,16 +202,12 @@ func (s *space) findKinds() error {
 	if err != nil {
 		return err
 	}
-	job, err := launch.Prepare(v, s.runtime, nil)
-	if err != nil {
-		return err
-	}
 	promised := s.base.Chaos.Faults
 	if promised == nil {
 		promised = slices.Concat(v.Store.Promises.Survives, v.Store.Hunt.Survives)
 		promised = append(promised, nemesis.Implied(promised)...)
 	}
-	s.traces = job.Lacks(nemesis.Needs{Functions: true}) == nil
+	s.traces = s.lacks(v, nemesis.Needs{Functions: true}) == nil
 	refused := map[string][]string{}
 	for _, name := range nemesis.ChaosKind("").Choices() {
 		why, kind := "", nemesis.ChaosKind(name)
@@ -199,7 +217,7 @@ func (s *space) findKinds() error {
 			why = "the system file does not claim that the store survives them"
 		} else if !kind.Possible(v.Cluster) {
 			why = "they need more nodes, or an admin action that the system file lacks"
-		} else if err := job.Lacks(kind.Needs()); err != nil {
+		} else if err := s.lacks(v, kind.Needs()); err != nil {
 			why = err.Error()
 		}
 		if why == "" {
