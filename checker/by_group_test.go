@@ -98,6 +98,18 @@ func TestEachGroupIsFollowed(t *testing.T) {
 			g.silent, g.oneShot, g.failure = true, true, history.Info
 			g.b.outage(1000, 7000)
 		}, Unknown, "may be the outage of one group"},
+		{"nothing says, and writes time out under a cut", Availability, func(g *twoGroups) {
+			g.silent, g.oneShot, g.failure = true, true, history.Info
+			g.a.cut(900, 7000, "n2>n1 n3>n1 n4>n1 n5>n1")
+			g.b.outage(1000, 7000)
+		}, Unknown, "may be the outage of one group"},
+		{"nothing says, and writes time out briefly", Availability, func(g *twoGroups) {
+			g.silent, g.oneShot, g.failure = true, true, history.Info
+			g.a.kill(500, 600, "n5")
+			g.a.kill(1000, 1500, "n1")
+			g.a.elect(1500, "n2", 3)
+			g.b.outage(500, 1500)
+		}, valid, ""},
 		{"nothing says, and it lacks its quorum", Availability, func(g *twoGroups) {
 			g.silent, g.failure, g.members = true, history.Info, []string{"n1", "n4", "n5"}
 			g.a.kill(1000, 7000, "n4", "n5")

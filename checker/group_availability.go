@@ -130,7 +130,7 @@ func (c availability) judgeLeaders(a *Run) (violations, doubts []Finding) {
 
 // hiddenOutages looks, among the writes of no known group, for the outage of a
 // group that kept its leader. A key is in one group, so one that takes no write
-// shows it. Writes that keep timing out on a sound node suggest it.
+// shows it. Operations that keep failing on sound nodes suggest it.
 func (c availability) hiddenOutages(a *Run) (violations, doubts []Finding) {
 	type streak struct {
 		Interval
@@ -139,7 +139,7 @@ func (c availability) hiddenOutages(a *Run) (violations, doubts []Finding) {
 	}
 	const enough = 3
 	writers := a.writers()
-	byKey, timeouts := map[history.Value]streak{}, make([][]Interval, len(a.Nodes))
+	byKey, timeouts := map[history.Value]streak{}, make([]Intervals, len(a.Nodes))
 	told := func(w Interval, found []Finding) bool {
 		return slices.ContainsFunc(found, func(f Finding) bool { return f.From <= w.To && f.To >= w.From }) ||
 			slices.ContainsFunc(a.Outages, func(o Outage) bool { return o.From <= w.To && o.To >= w.From && o.To-o.From > a.Recovery })
@@ -147,14 +147,17 @@ func (c availability) hiddenOutages(a *Run) (violations, doubts []Finding) {
 	for op := range a.Invoked(a.Load) {
 		_, rejected := op.Saw()
 		node, at := a.index(op.Node()), time.Duration(op.Invoked().Time)
+		// A client that waits for a read makes no write meanwhile, so reads count too.
+		slow := op.Outcome() == history.Info || when(op)-at > a.ElectionTimeout/2
+		if node >= 0 && op.Group() == "" && op.Outcome() != history.OK && !rejected && (slow || (a.IsRead(op) && !a.Routed)) {
+			timeouts[node] = append(timeouts[node], Interval{at, when(op) + a.ElectionTimeout})
+		}
 		if a.IsRead(op) || node < 0 || (op.Group() != "" && op.Outcome() != history.OK) {
 			continue
 		} else if op.Outcome() == history.OK || rejected {
 			delete(byKey, op.Key())
 			continue
-		} else if op.Outcome() == history.Info {
-			timeouts[node] = append(timeouts[node], Interval{at, when(op) + a.ElectionTimeout})
-		} else if op.IsCAS() || a.Workload.Effect(op.F()) == Leases || a.Routed || !a.History.Keyed() {
+		} else if !slow && (op.IsCAS() || a.Workload.Effect(op.F()) == Leases || a.Routed) {
 			continue // Those are refused in a healthy store too.
 		}
 		s, ok := byKey[op.Key()]
@@ -170,17 +173,33 @@ func (c availability) hiddenOutages(a *Run) (violations, doubts []Finding) {
 			}
 		}
 	}
+	for node := range timeouts {
+		timeouts[node] = union(timeouts[node])
+	}
 	for node, name := range a.Nodes {
-		for _, w := range union(timeouts[node]) {
-			for _, calm := range a.undisturbed(node) {
-				w := Interval{max(w.From, calm.From), min(w.To, calm.To)}
-				if _, owed := c.overdue(a, w, 1<<node); owed && !told(w, doubts) {
-					doubts = append(doubts, Finding{From: w.From, To: w.To, Nodes: []string{name}, Text: fmt.Sprintf(
-						"writes kept timing out on %s from %s to %s while others succeeded, which may be the outage of one group: nothing says which group they went to",
-						name, trace.Seconds(w.From), trace.Seconds(w.To))})
-				}
+		for _, w := range timeouts[node] {
+			if w.To = min(w.To, a.Load.To); w.Length() > a.Recovery && !told(w, doubts) && c.unexplained(a, node, w, timeouts, writers) {
+				doubts = append(doubts, Finding{From: w.From, To: w.To, Nodes: []string{name}, Text: fmt.Sprintf(
+					"operations kept failing on %s from %s to %s while others succeeded, which may be the outage of one group: nothing says which group they went to",
+					name, trace.Seconds(w.From), trace.Seconds(w.To))})
 			}
 		}
 	}
 	return violations, doubts
+}
+
+// unexplained reports whether, for the recovery bound within a node's failures, every
+// group owed progress. A node that cannot reach some leader may fail, so it must have
+// reached all nodes, or else every node that owed progress must have failed too.
+func (c availability) unexplained(a *Run, node int, failing Interval, failures []Intervals, writers HostSet) bool {
+	calm := Intervals(a.undisturbed(node))
+	return slices.ContainsFunc(append([]time.Duration{failing.From}, a.ChangesIn(failing)...), func(from time.Duration) bool {
+		w, spared := Interval{from + 1, from + a.Recovery}, writers
+		for other, times := range failures {
+			if times.Covers(w) {
+				spared &^= 1 << other
+			}
+		}
+		return w.To < failing.To && c.owes(a, w, 1<<node) && (calm.Covers(w) || !c.owes(a, w, spared))
+	})
 }
