@@ -7,7 +7,8 @@
 # Docker's defaults forbid the sandbox's namespaces and mounts, so run it with
 # --security-opt seccomp=unconfined, apparmor=unconfined and systempaths=unconfined.
 #
-# For another store, add its binary, or start FROM an image that has it.
+# For your own store, add its binary and its system file, as /store/system.yaml, or
+# start FROM an image that has them.
 FROM scratch
 COPY rift /usr/local/bin/rift
 COPY examples/campaign*.yaml /campaigns/

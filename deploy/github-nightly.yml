@@ -1,5 +1,7 @@
-# Copy this to .github/workflows/. Three machines each run a shard, and a last
-# job merges them and gives the verdict.
+# Copy this to .github/workflows/ in your store's repository, and set SYSTEM and the
+# build step. Three machines each hunt for two hours, and a last job merges what they
+# found. A shard that finds a bug (1), breaks (2) or proves nothing (3) fails, and the
+# others go on.
 name: nightly
 on:
   schedule:
@@ -7,6 +9,9 @@ on:
   workflow_dispatch:
 permissions:
   contents: read
+env:
+  SYSTEM: system.yaml
+  RIFT: github.com/rift-harness/rift/cmd/rift@main # Name a tag or a commit to pin it.
 jobs:
   shard:
     runs-on: ubuntu-24.04
@@ -18,17 +23,16 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-go@v5
-        with: {go-version-file: go.mod}
-      - run: go build -o rift ./cmd/rift
+        with: {go-version: stable, cache: false}
+      - run: go install "$RIFT"
+      - name: Build your store, unless a Compose file or an image has it
+        run: "true"
       - name: Allow the sandbox
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
-      - name: Run the shard
+      - name: Hunt
         env:
           SHARD: ${{ matrix.shard }}/${{ strategy.job-total }}
-        # A shard sees too few runs to call the campaign inconclusive (3).
-        run: |
-          ./rift campaign examples/campaign.yaml --budget 2h --shard "$SHARD" \
-            --seed "$GITHUB_RUN_ID" --out shards || [ $? -eq 3 ]
+        run: rift hunt "$SYSTEM" --budget 2h --shard "$SHARD" --seed "$GITHUB_RUN_ID" --out shards
       - uses: actions/upload-artifact@v4
         if: always()
         with:
@@ -41,13 +45,12 @@ jobs:
     if: ${{ !cancelled() }}
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@v4
       - uses: actions/setup-go@v5
-        with: {go-version-file: go.mod}
-      - run: go build -o rift ./cmd/rift
+        with: {go-version: stable, cache: false}
+      - run: go install "$RIFT"
       - uses: actions/download-artifact@v4
         with: {pattern: shard-*, path: shards}
-      - run: ./rift campaign merge shards --out tonight
+      - run: rift campaign merge shards --out tonight
       - uses: actions/upload-artifact@v4
         if: always()
-        with: {name: campaign, path: tonight, overwrite: true}
+        with: {name: hunt, path: tonight, overwrite: true}

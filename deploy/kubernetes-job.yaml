@@ -1,4 +1,5 @@
-# Three shards of one campaign. Set the image, and a claim that several nodes
+# Three shards of one hunt. Set the image, which has your store and its system file,
+# and a claim that several nodes
 # can write (ReadWriteMany), then: kubectl create -f deploy/kubernetes-job.yaml
 # The shards go to JOB-NAME/shard-I on the claim, for `rift campaign merge`.
 apiVersion: batch/v1
@@ -14,7 +15,7 @@ spec:
   backoffLimitPerIndex: 3
   podFailurePolicy:
     rules:
-      # Rift's own verdicts are final, and do not stop the other shards.
+      # A shard that finds a bug (1), breaks (2) or proves nothing (3) fails, and the others go on.
       - action: FailIndex
         onExitCodes: {containerName: rift, operator: In, values: [1, 2, 3]}
   template:
@@ -25,8 +26,8 @@ spec:
         - name: rift
           image: registry.example.com/rift:latest
           args:
-            - campaign
-            - /campaigns/campaign.yaml
+            - hunt
+            - /store/system.yaml
             - --budget=2h
             - --shard=3 # the index is JOB_COMPLETION_INDEX
             - --seed=$(JOB_NAME)

@@ -4,9 +4,11 @@ package validate
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"slices"
 	"testing"
 
@@ -51,6 +53,7 @@ func TestJob(t *testing.T) {
 	rift, rule := pod.Containers[0], spec.PodFailurePolicy.Rules[0]
 	for claim, holds := range map[string]bool{
 		"it is a batch/v1 Job":         job.GroupVersionKind() == batch.SchemeGroupVersion.WithKind("Job"),
+		"it hunts":                     rift.Args[0] == "hunt",
 		"it is indexed":                *spec.CompletionMode == batch.IndexedCompletion,
 		"each index is a shard":        slices.Contains(rift.Args, fmt.Sprint("--shard=", *spec.Completions)),
 		"its pods do not restart":      pod.RestartPolicy == core.RestartPolicyNever,
@@ -83,5 +86,26 @@ func TestWorkflow(t *testing.T) {
 	}
 	if len(lint(bytes.ReplaceAll(text, []byte("matrix.shard"), []byte("matrix.part")))) == 0 {
 		t.Error("an unknown matrix key was accepted")
+	}
+}
+
+// The jobs' own commands run here against a stand-in that prints its arguments.
+func TestEveryJobHuntsOneShard(t *testing.T) {
+	var gitlab struct{ Hunt struct{ Script []string } }
+	var github struct {
+		Jobs struct {
+			Shard struct{ Steps []struct{ Name, Run string } }
+		}
+	}
+	if err := errors.Join(yaml.Unmarshal(read(t, "gitlab-nightly.yml"), &gitlab), yaml.Unmarshal(read(t, "github-nightly.yml"), &github)); err != nil {
+		t.Fatal(err)
+	}
+	steps := github.Jobs.Shard.Steps
+	for _, script := range []string{gitlab.Hunt.Script[0], steps[slices.IndexFunc(steps, func(s struct{ Name, Run string }) bool { return s.Name == "Hunt" })].Run} {
+		cmd := exec.Command("sh", "-c", `rift() { echo "$@"; return 3; }; `+script)
+		cmd.Env = []string{"SYSTEM=s.yaml", "SHARD=0/3", "CI_NODE_INDEX=1", "CI_NODE_TOTAL=3", "CI_PIPELINE_ID=7", "GITHUB_RUN_ID=7"}
+		if out, _ := cmd.Output(); !bytes.HasPrefix(out, []byte("hunt s.yaml --budget 2h --shard 0/3 --seed 7 --out shards")) || cmd.ProcessState.ExitCode() != 3 {
+			t.Errorf("%s runs %s and ends with %v", script, out, cmd.ProcessState)
+		}
 	}
 }
