@@ -1,7 +1,7 @@
 version: "2"
 run:
   tests: true
-  build-tags: [long]
+  build-tags: [long, realbugs]
   timeout: 20m
 linters:
   default: standard

@@ -1,7 +1,7 @@
 about: >-
   A follower is cut off, and raises its term at each election timeout. When it returns,
   that deposes a leader in good health. 1.7.0 added pre-votes, which prevent both.
-source: https://github.com/hashicorp/raft/pull/530
+source: https://github.com/hashicorp/raft/issues/411
 system: system.yaml
 workload: {rate: 100, timeout: 500ms}
 duration: 7s
