@@ -34,7 +34,7 @@ func init() {
 			Operations: []checker.Operation{OpRead.With(checker.Reads), OpWrite.With(checker.Writes), OpDelete.With(checker.Writes), OpWatch.With(checker.Reads)},
 		},
 		Keyed: true, Takes: []string{"skew", "value_size", "mix"},
-	}, revisionsWorkload{Watchers: true, Progress: true})
+	}, revisionsWorkload{Watchers: true})
 }
 
 // maxRangeKeys bounds the history, since each read returns a whole range.
@@ -47,6 +47,12 @@ func (revisionsWorkload) Validate(s Settings) (key string, err error) {
 		return "mix", errors.New("watchers take no share of the mix: give weights to read, write and delete")
 	}
 	return "", nil
+}
+
+// Variations has runs without notices of progress too, since a store that sends
+// them too early fails at once, and so hides its other bugs.
+func (revisionsWorkload) Variations() []Workload {
+	return []Workload{revisionsWorkload{Watchers: true}, revisionsWorkload{Watchers: true, Progress: true}}
 }
 
 func (revisionsWorkload) Suits(c Client) bool { return is[Revisions](c) }

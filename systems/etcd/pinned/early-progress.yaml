@@ -4,7 +4,7 @@ about: >-
 source: https://github.com/etcd-io/etcd/issues/15220
 system: etcd
 nodes: 1
-workload: {name: revisions, rate: 300, readers: 4}
+workload: {name: revisions, rate: 300, readers: 4, progress: true}
 duration: 2s
 assert: {writes: some}
 variants:

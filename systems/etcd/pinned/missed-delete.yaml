@@ -4,8 +4,8 @@ about: >-
 source: https://github.com/etcd-io/etcd/issues/18089
 system: etcd
 nodes: 1
-# Half of the changes to one key are deletes. Notices of progress would show another bug first.
-workload: {name: revisions, keys: 1, ops_per_key: 0, rate: 300, readers: 4, progress: false}
+# Half of the changes to one key are deletes.
+workload: {name: revisions, keys: 1, ops_per_key: 0, rate: 300, readers: 4}
 duration: 3s
 faults:
   - {at: 200ms, every: 200ms, admin: {action: compact, node: n1}}
