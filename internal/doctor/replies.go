@@ -82,9 +82,11 @@ func breakConnections(job *harness.Job) {
 			on.Store(e.Type == trace.Ready)
 		}
 	}
-	driver := job.Driver
+	driver, clients := job.Driver, new(atomic.Int64)
 	job.LoadDriver = func(t workloads.Target) (workloads.Client, error) {
 		dial, replies := t.Dial, new(atomic.Int64)
+		// Clients in step would all lose the same statement, and a slow run has few losses.
+		replies.Store(clients.Add(1) % 4)
 		t.Dial = func(ctx context.Context, network, address string) (net.Conn, error) {
 			conn, err := dial(ctx, network, address)
 			if err != nil {
