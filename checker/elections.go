@@ -70,10 +70,9 @@ func (a *Run) countVotes(e *Election, g *Group, last, r Reign) {
 func (a *Run) timeFailover(e *Election, g *Group, last, r Reign) {
 	// The winner took office after the last sample that shows it otherwise.
 	took := g.Before(r.Node, r.Began).Time
-	for _, f := range slices.Backward(a.Faults) {
+	for _, f := range slices.Backward(a.startedIn(Interval{last.Began, min(last.Ended, took)})) {
 		at := Interval{f.From, f.From}
-		if f.Excuse.Grace == nil || f.From < last.Began || f.From > min(last.Ended, took) || f.To < last.Last-a.Lookback ||
-			(!slices.Contains(f.Nodes, a.Nodes[last.Node]) && a.HasQuorum(last.Node, at)) {
+		if f.Excuse.Grace == nil || f.To < last.Last-a.Lookback || (!slices.Contains(f.Nodes, a.Nodes[last.Node]) && a.HasQuorum(last.Node, at)) {
 			continue
 		}
 		if e.Fault != "" && a.writes.count(Interval{f.From + a.ElectionTimeout/2, took - 1}) > 0 {

@@ -173,9 +173,10 @@ func (a *Run) Seen(role trace.Role, w Window) []string {
 	for node, name := range a.Nodes {
 		// The groups leave out the samples that lack a term, which do not tell a leader from a deposed one.
 		partly := func(s trace.Sample) bool {
-			return s.Missing != "" && s.Node == name && (a.GroupName == "" || s.Group == a.GroupName) && s.Role == role && role != trace.Leader && w.has(s.Time)
+			return s.Missing != "" && s.Node == name && (a.GroupName == "" || s.Group == a.GroupName) && s.Role == role && w.has(s.Time)
 		}
-		if slices.ContainsFunc(a.Groups, func(g *Group) bool { return g.seen(node, role, w, a.ShowsTerms) }) || slices.ContainsFunc(a.Samples, partly) {
+		if slices.ContainsFunc(a.Groups, func(g *Group) bool { return g.seen(node, role, w, a.ShowsTerms) }) ||
+			(role != trace.Leader && slices.ContainsFunc(a.Samples, partly)) {
 			seen = append(seen, name)
 		}
 	}

@@ -177,6 +177,12 @@ func (t *Timeline) KindsByEffect() (bit, idle []string) {
 	return bit, slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(idle))), func(kind string) bool { return slices.Contains(bit, kind) })
 }
 
+// startedIn returns the faults that started in w.
+func (t *Timeline) startedIn(w Interval) []Fault {
+	rest := t.Faults[sort.Search(len(t.Faults), func(i int) bool { return t.Faults[i].From >= w.From }):]
+	return rest[:sort.Search(len(rest), func(i int) bool { return rest[i].From > w.To })]
+}
+
 // InForce returns the faults that were in force at some time in w.
 func (t *Timeline) InForce(w Interval) (found []Fault) {
 	for _, f := range t.Faults {
@@ -191,7 +197,12 @@ func (t *Timeline) InForce(w Interval) (found []Fault) {
 
 // Under reports whether a fault of some sort was on a node during w.
 func (t *Timeline) Under(node string, w Interval, sort func(Fault) bool) bool {
-	return slices.ContainsFunc(t.InForce(w), func(f Fault) bool { return sort(f) && slices.Contains(f.Nodes, node) })
+	for i := 0; i < len(t.Faults) && t.Faults[i].From <= w.To; i++ { // A day has too many to copy.
+		if f := &t.Faults[i]; f.To >= w.From && slices.Contains(f.Nodes, node) && sort(*f) {
+			return true
+		}
+	}
+	return false
 }
 
 // Winner returns the last node that had been seen to win an election by then.

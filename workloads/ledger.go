@@ -18,7 +18,15 @@ type ledger struct {
 	model consistency.Model
 
 	mu    sync.Mutex
-	byKey map[int64][]entry // for a register, only the writes that nothing has overwritten
+	byKey map[int64]*account
+}
+
+// An account does not grow with the writes that are acknowledged.
+type account struct {
+	// owed is the sum of a counter's acknowledged adds, and otherwise the number of such writes.
+	owed int64
+	// entries has the writes of unknown outcome, and those of a register that nothing has overwritten.
+	entries []entry
 }
 
 // An entry is a write, and the index of its acknowledgement.
@@ -36,39 +44,48 @@ func (l *ledger) note(invoked int64, done *history.Event) {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	entries, e := l.byKey[done.Key], entry{done.Value.Text, never}
-	if done.Type == history.OK {
-		if e.acknowledged = done.Index; l.model == consistency.Register {
-			entries = slices.DeleteFunc(entries, func(old entry) bool { return old.acknowledged < invoked })
-		}
+	a := l.byKey[done.Key]
+	if a == nil {
+		a = &account{}
+		l.byKey[done.Key] = a
 	}
-	l.byKey[done.Key] = append(entries, e)
+	switch {
+	case done.Type != history.OK:
+		a.entries = append(a.entries, entry{done.Value.Text, never})
+	case l.model == consistency.Counter:
+		added, _ := strconv.ParseInt(done.Value.Text, 10, 64)
+		a.owed += added
+	case l.model == consistency.Register:
+		a.entries = append(slices.DeleteFunc(a.entries, func(old entry) bool { return old.acknowledged < invoked }), entry{done.Value.Text, done.Index})
+		fallthrough
+	default:
+		a.owed++
+	}
 }
 
 // reflectedIn reports whether a read accounts for its key's acknowledged writes.
 // It is called once the clients have stopped.
 func (l *ledger) reflectedIn(read *history.Event) bool {
-	if l == nil {
+	if l == nil || l.byKey[read.Key] == nil {
 		return true
 	}
-	all := l.byKey[read.Key]
-	owed := slices.DeleteFunc(slices.Clone(all), func(e entry) bool { return e.acknowledged == never })
-	switch l.model {
+	switch a := l.byKey[read.Key]; l.model {
 	case consistency.Register:
-		return len(owed) == 0 || slices.ContainsFunc(all, func(e entry) bool { return e.value == read.Value.Text })
+		return a.owed == 0 || slices.ContainsFunc(a.entries, func(e entry) bool { return e.value == read.Value.Text })
 	case consistency.Counter:
 		count, _ := strconv.ParseInt(read.Value.Text, 10, 64)
-		for _, e := range owed {
-			added, _ := strconv.ParseInt(e.value, 10, 64)
-			count -= added
-		}
-		return count >= 0
+		return count >= a.owed
 	case consistency.Set, consistency.Append:
+		// Elements are unique, so only one that nobody wrote can stand in for one that
+		// is missing. The run has then failed, however long the reads go on.
 		present := make(map[string]bool, len(read.Elements))
 		for _, element := range read.Elements {
 			present[element] = true
 		}
-		return !slices.ContainsFunc(owed, func(e entry) bool { return !present[e.value] })
+		for _, e := range a.entries {
+			delete(present, e.value)
+		}
+		return int64(len(present)) >= a.owed
 	}
 	return true
 }

@@ -44,7 +44,7 @@ func Open(s Settings, driver Driver, targets []Target, recorder *Recorder, seed 
 	l := &Load{settings: s, driver: driver, recorder: recorder, targets: targets, stop: make(chan struct{})}
 	l.generator, l.operations = s.Workload().Generator(s), s.Name.Kind().Workload
 	if s.mayLag() {
-		l.ledger = &ledger{model: l.operations.Model, byKey: map[int64][]entry{}}
+		l.ledger = &ledger{model: l.operations.Model, byKey: map[int64]*account{}}
 	}
 	writers := cmp.Or(s.Clients, 2*len(targets))
 	// Readers come after the writers, and go round the nodes a whole number of times.

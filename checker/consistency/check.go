@@ -51,8 +51,9 @@ func (t *Tally) Add(ctx context.Context, h *history.History) error {
 	if err != nil {
 		return fmt.Errorf("the initial value: %w", err)
 	}
+	verbs := vocabularies[c.Model]
 	for _, op := range h.All() {
-		if err := c.Model.admits(op); err != nil {
+		if err := c.Model.admits(verbs, op); err != nil {
 			return &history.LineError{Line: op.Invoked().Line, Err: err}
 		}
 	}

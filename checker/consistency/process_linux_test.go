@@ -131,3 +131,35 @@ func plainJSONReader(b *testing.B, path string) iter.Seq[history.Event] {
 		}
 	}
 }
+
+// BenchmarkProcessManyKeys bounds the memory that ten million operations take if
+// they are on many keys.
+func BenchmarkProcessManyKeys(b *testing.B) {
+	w := keyed
+	w.Ops, w.Keys = 10*w.Ops, 10*w.Keys
+	rift, path := testenv.Rift(b), save(b, w.Events(firstSeed(b)))
+	var peak int64
+	for b.Loop() {
+		peak = max(peak, runCheck(b, rift, path))
+	}
+	testenv.AtMost(b, "peak-MB", float64(peak)/1e6, 300)
+}
+
+// BenchmarkProcessReleased runs `rift check` on the keyed class against the released command.
+func BenchmarkProcessReleased(b *testing.B) {
+	rift, released, lines := testenv.Rift(b), testenv.Released(b), save(b, keyed.Events(firstSeed(b)))
+	edn := filepath.Join(b.TempDir(), "history.edn")
+	if out, err := exec.Command(rift, "check", "--export-edn", edn, lines).CombinedOutput(); err != nil {
+		b.Fatalf("%v: %s", err, out)
+	}
+	for path, target := range map[string]float64{lines: 1.5, edn: 2} {
+		b.Run(filepath.Ext(path)[1:], func(b *testing.B) {
+			var r race
+			for b.Loop() {
+				timed(&r.rift, func() { runCheck(b, rift, path) })
+				timed(&r.other, func() { runCheck(b, released, path) })
+			}
+			r.report(b, target)
+		})
+	}
+}

@@ -75,10 +75,10 @@ func (r race) report(b *testing.B, target float64) {
 	ratio := float64(r.other) / float64(r.rift)
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(r.rift.Seconds()*1000/float64(b.N), "rift-ms")
-	b.ReportMetric(r.other.Seconds()*1000/float64(b.N), "porcupine-ms")
+	b.ReportMetric(r.other.Seconds()*1000/float64(b.N), "peer-ms")
 	b.ReportMetric(ratio, "speed-up")
 	if ratio < target {
-		b.Errorf("%v against Porcupine's %v is a speed-up of %.1f, below the target of %v", r.rift, r.other, ratio, target)
+		b.Errorf("%v against the peer's %v is a speed-up of %.1f, below the target of %v", r.rift, r.other, ratio, target)
 	}
 }
 

@@ -45,9 +45,20 @@ func findVerb(verbs []verb, f string) (verb, bool) {
 	return verb{}, false
 }
 
+// verbOf spares most operations the comparison of their names.
+func verbOf(verbs []verb, op history.Op) (verb, bool) {
+	switch {
+	case op.IsRead() && verbs[0].kind == model.Read:
+		return verbs[0], true
+	case op.IsCAS() && verbs[2].name == "cas":
+		return verbs[2], true
+	}
+	return findVerb(verbs, op.F())
+}
+
 // admits returns an error if the model cannot take op as it stands.
-func (m Model) admits(op history.Op) error {
-	v, known := findVerb(vocabularies[m], op.F())
+func (m Model) admits(verbs []verb, op history.Op) error {
+	v, known := verbOf(verbs, op)
 	if !known {
 		var names []string
 		for _, v := range vocabularies[m] {
@@ -160,7 +171,7 @@ func (t *translator) translate(b *limit.Budget, positions []int32) (*model.Spec,
 		if !informative(op) {
 			continue
 		}
-		v, _ := findVerb(verbs, op.F())
+		v, _ := verbOf(verbs, op)
 		o := model.Op{Source: i, Kind: v.kind, Old: model.Value(op.Old().ID()), Value: model.Value(shown(op).ID())}
 		o.Call, o.Return = span(op)
 		switch {

@@ -83,8 +83,8 @@ type builder struct {
 
 	event     rawEvent
 	events    int
-	taken     int        // those of them that are part of an operation
-	open      map[ID]int // the operation that each process waits for
+	taken     int // those of them that are part of an operation
+	open      waiting
 	words     cache[word]
 	next      int64 // the least index that the next event can have
 	lastIndex int64 // the last index that the file stated
@@ -96,8 +96,7 @@ type builder struct {
 
 func newBuilder(rd Reader) *builder {
 	h := &History{values: newTable()}
-	return &builder{Reader: rd, h: h, values: h.values, layout: layout{h: h, asked: rd.Keys, keys: rd.Keys},
-		open: map[ID]int{}}
+	return &builder{Reader: rd, h: h, values: h.values, layout: layout{h: h, asked: rd.Keys, keys: rd.Keys}}
 }
 
 // start returns a blank event to fill in and add.
@@ -155,7 +154,7 @@ func (b *builder) add(e *rawEvent) error {
 		return err
 	}
 	kind := b.word(e.fields[fieldType]).kind
-	waiting, open := b.open[process]
+	waiting, open := b.open.get(process)
 	switch {
 	case kind == 0:
 		return fmt.Errorf("type %s is none of invoke, ok, fail and info", b.values.show(e.fields[fieldType]))
@@ -163,7 +162,7 @@ func (b *builder) add(e *rawEvent) error {
 		return fmt.Errorf("process %s invokes an operation while its operation of line %d is still open",
 			b.values.show(process), b.h.Op(waiting).Invoked().Line)
 	case kind == Invoke:
-		b.open[process] = b.h.length
+		b.open.put(process, b.h.length)
 		b.taken++
 		return b.invoke(e, process, at)
 	case !open && kind == Info && b.values.isKeyword(process):
@@ -171,7 +170,7 @@ func (b *builder) add(e *rawEvent) error {
 	case !open:
 		return fmt.Errorf("process %s completes an operation that it never invoked", b.values.show(process))
 	}
-	delete(b.open, process)
+	b.open.remove(process)
 	b.taken++
 	return b.complete(e, b.h.record(waiting), kind, at)
 }

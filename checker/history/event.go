@@ -127,6 +127,13 @@ func appendQuoted(dst []byte, s string) []byte {
 	const hex = "0123456789abcdef"
 	dst = append(dst, '"')
 	for len(s) > 0 {
+		plain := 0
+		for plain < len(s) && s[plain]-' ' < utf8.RuneSelf-' ' && s[plain] != '"' && s[plain] != '\\' {
+			plain++
+		}
+		if dst, s = append(dst, s[:plain]...), s[plain:]; s == "" {
+			break
+		}
 		r, size := utf8.DecodeRuneInString(s)
 		switch c := s[0]; {
 		case c == '"' || c == '\\':

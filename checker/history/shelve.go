@@ -174,9 +174,9 @@ func (s *shelver) startAgain(open map[shelfID][]byte) {
 		d.extent(extent)
 	}
 	d.sort()
-	clear(s.open)
+	s.open = waiting{}
 	for i, op := range s.h.All() {
-		s.open[op.r.process] = i
+		s.open.put(op.r.process, i)
 	}
 	s.carried, s.carriedBytes, s.unspooled = d.positions, s.values.bytes, s.archive.spool.Memory()
 }

@@ -63,7 +63,7 @@ func NewLive(v *scenario.Variant, failFast bool) *Live {
 	for _, name := range made {
 		if k := name.Kind(); k.Live && k.TimesOnly {
 			l.ofEvents = append(l.ofEvents, name)
-		} else if k.Live {
+		} else if k.Live && l.setup.Workload.Model != consistency.Set { // A set is read only at the end.
 			l.ofHistory = append(l.ofHistory, name)
 		}
 	}

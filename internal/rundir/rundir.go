@@ -185,12 +185,17 @@ func readLines[T trace.Event | trace.Sample | trace.Function](path string) ([]T,
 	defer file.Close()
 	lines := bufio.NewReaderSize(io.LimitReader(file, size), int(min(size+1, maxLineBytes)))
 	var all []T
+	var read int64
 	for number := 1; ; number++ {
 		line, end := lines.ReadSlice('\n')
 		if errors.Is(end, bufio.ErrBufferFull) {
 			return nil, fmt.Errorf("%s:%d: the line is over the limit of %d MiB", path, number, maxLineBytes>>20)
 		} else if end != nil && !errors.Is(end, io.EOF) {
 			return nil, end
+		}
+		// Growing step by step would take several times the memory of a long run's samples.
+		if read += int64(len(line)); len(all) == cap(all) && len(all) >= 10_000 {
+			all = slices.Grow(all, int(min(float64(size-read)/float64(read)*1.05, 64)*float64(len(all))))
 		}
 		var value T
 		line = bytes.TrimSpace(bytes.TrimPrefix(line, byteOrderMark))
