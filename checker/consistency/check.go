@@ -51,11 +51,8 @@ func (t *Tally) Add(ctx context.Context, h *history.History) error {
 	if err != nil {
 		return fmt.Errorf("the initial value: %w", err)
 	}
-	verbs := vocabularies[c.Model]
-	for _, op := range h.All() {
-		if err := c.Model.admits(verbs, op); err != nil {
-			return &history.LineError{Line: op.Invoked().Line, Err: err}
-		}
+	if err := c.prepare(); err != nil {
+		return err
 	}
 	switch c.Model {
 	case Set:

@@ -39,7 +39,7 @@ func CheckCustom(ctx context.Context, h *history.History, custom Custom, opts Op
 		return Result{}, errors.New("a custom model needs Encode, Init, and Step or StepContext")
 	}
 	c := t.newCheck(ctx, h)
-	c.Model = customModel
+	c.Model, c.sorted = customModel, c.split()
 	if err := c.run(customCheck{c, custom}); err != nil {
 		return Result{}, err
 	}

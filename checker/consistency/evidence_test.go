@@ -39,6 +39,7 @@ func TestADeciderThatLiesGivesAnErrorAndNoVerdict(t *testing.T) {
 			}
 			return decide.Outcome{Verdict: judgement.Valid, Order: order}, nil
 		}
+		c.sorted = c.split()
 		err = c.run(l)
 		if r := tally.Result(); !errors.Is(err, ErrDisagreement) || !strings.Contains(err.Error(), want) || r.Verdict != "unknown" {
 			t.Errorf("got %q and %v, want %s", r.Verdict, err, want)

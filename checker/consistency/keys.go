@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"math/bits"
 	"runtime"
 	"slices"
 	"sync"
@@ -47,6 +48,7 @@ type check struct {
 	h        *history.History
 	began    time.Time
 	keys     []key
+	sorted   bool // the keys fitted in memory
 	findings []finding
 	done     atomic.Int64
 	// windDown is called at each violation. The first starts the time that the
@@ -57,20 +59,43 @@ type check struct {
 // keyBytes is about what it takes to keep track of a key.
 const keyBytes = 128
 
+// prepare makes sure that the model has every operation, and meanwhile sorts them by key.
+func (c *check) prepare() error {
+	var sorter sync.WaitGroup
+	defer sorter.Wait()
+	if sort := func() { c.sorted = c.split() }; c.h.Len() < 10_000 {
+		sort()
+	} else {
+		sorter.Go(sort)
+	}
+	verbs := vocabularies[c.Model]
+	for _, op := range c.h.All() {
+		if err := c.Model.admits(verbs, op); err != nil {
+			return &history.LineError{Line: op.Invoked().Line, Err: err}
+		}
+	}
+	return nil
+}
+
 // split sorts the operations by key. It reports false if the keys are too many
 // for the memory limit.
 func (c *check) split() bool {
 	b := limit.New(c.ctx, c.began.Add(c.share), c.MaxMemory)
 	numbers := map[history.ID]int{}
+	guesses := make([]int32, 1<<bits.Len(uint(min(c.h.Len()/64, 1<<14)))) // They spare most look-ups in the map.
 	for i, op := range c.h.All() {
-		n, known := numbers[op.Key().ID()]
+		guess := &guesses[int(op.Key().ID()>>2)&(len(guesses)-1)]
+		n, known := int(*guess), true
+		if n >= len(c.keys) || c.keys[n].name.ID() != op.Key().ID() {
+			n, known = numbers[op.Key().ID()]
+		}
 		if !known {
 			if n = len(c.keys); n%4096 == 0 && b.Reserve(n*keyBytes) != nil {
 				return false
 			}
 			numbers[op.Key().ID()], c.keys = n, append(c.keys, key{name: op.Key()})
 		}
-		c.keys[n].ops = append(c.keys[n].ops, int32(i))
+		*guess, c.keys[n].ops = int32(n), append(c.keys[n].ops, int32(i))
 	}
 	c.findings = make([]finding, len(c.keys))
 	return true
@@ -84,7 +109,7 @@ var errWoundDown = errors.New("a violation was found on another key, and the tim
 // run judges the keys in rounds of ever longer turns, so that a hopeless key
 // cannot keep a violation on another from being found.
 func (c *check) run(m method) error {
-	if c.tally.claim = m.claim(); !c.split() {
+	if c.tally.claim = m.claim(); !c.sorted {
 		c.tally.unsorted = limit.OutOfMemory(c.MaxMemory) + " in sorting the operations by key"
 		return nil
 	}

@@ -166,8 +166,7 @@ func (t *translator) translate(b *limit.Budget, positions []int32) (*model.Spec,
 		spec.Initial, spec.Texts = 0, []string{piece(t.initial.String(), model.Write, t.lists)}
 	}
 	verbs, ops := vocabularies[t.as], make([]model.Op, 0, len(positions))
-	for _, i := range positions {
-		op := t.source.Op(int(i))
+	for i, op := range t.source.At(positions) {
 		if !informative(op) {
 			continue
 		}

@@ -105,6 +105,33 @@ func (h *History) All() iter.Seq2[int, Op] {
 	}
 }
 
+// At yields the operations at some positions, unless it is an outline. Those of one key lie far apart, and
+// waiting for each in turn to arrive from memory would take most of a check's time.
+// So it first touches a batch of them, which the processor fetches all at once.
+func (h *History) At(positions []int32) iter.Seq2[int32, Op] {
+	return func(yield func(int32, Op) bool) {
+		for batch := range slices.Chunk(positions, 64) {
+			h.touch(batch)
+			for _, i := range batch {
+				if !yield(i, Op{h.values, h.record(int(i))}) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// touch is kept out of line, or the compiler would drop its reads.
+//
+//go:noinline
+func (h *History) touch(positions []int32) (sum int64) {
+	for _, i := range positions {
+		r := h.record(int(i))
+		sum += int64(r.key) + r.invoked.Time + int64(r.outcome)
+	}
+	return sum
+}
+
 // Between yields the operations that were invoked from one time to another, both
 // included. The history's times must never go back, as a run's do not.
 func (h *History) Between(from, to int64) iter.Seq[Op] {

@@ -86,7 +86,7 @@ type config[M mask] struct {
 }
 
 func startSearch[M mask](b *limit.Budget, t *timeline, reuse bool) *search[M] {
-	s := &search[M]{window: newWindow[M](t), budget: b, reuse: reuse, seen: map[uint64]int32{}, goal: none,
+	s := &search[M]{window: newWindow[M](t), budget: b, reuse: reuse, seen: make(map[uint64]int32, min(len(t.ops)/2, 1<<14)), goal: none,
 		configs: make([]config[M], 0, min(2*len(t.ops)+2, 1<<16))}
 	if !reuse && s.spends() {
 		s.penalty = 6*t.width + 8
@@ -209,7 +209,7 @@ func (s *search[M]) outdone(at int32) bool {
 }
 
 func (s *search[M]) order() []int32 {
-	var moves []move
+	moves := make([]move, 0, len(s.ops)/2)
 	for c := &s.configs[s.goal]; c.parent != none; c = &s.configs[c.parent] {
 		if c.move != none {
 			moves = append(moves, move{c.move, s.configs[c.parent].pos})
