@@ -120,6 +120,9 @@ func (a *Run) writers() HostSet {
 			if i := a.index(node); i >= 0 {
 				s |= 1 << i
 			}
+			if s.Size() == len(a.Nodes) {
+				break
+			}
 		}
 	}
 	return s

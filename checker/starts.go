@@ -14,30 +14,27 @@ import (
 // node has started once it has served a client, or has taken as long as it first
 // did and shows that it takes part in elections.
 func (t *Timeline) startedAt(h *history.History) map[start]time.Duration {
-	started, waiting := map[start]time.Duration{}, map[string][]start{}
+	started := map[start]time.Duration{}
 	created, _ := trace.Find(t.Events, trace.Created)
 	for _, f := range t.Faults {
 		for _, node := range f.Nodes {
-			if s := (start{node, f.To}); f.Excuse.Restarts && f.Undone() && t.index(node) >= 0 {
-				started[s] = min(f.To+t.StartTimeout, max(f.To+t.Load.From-created.Time, t.takesPart(t.index(node), f.To)))
-				waiting[node] = append(waiting[node], s)
-			}
-		}
-	}
-	if h == nil || len(waiting) == 0 {
-		return started
-	}
-	for _, starts := range waiting {
-		slices.SortFunc(starts, func(a, b start) int { return cmp.Compare(a.at, b.at) })
-	}
-	for _, op := range h.All() {
-		if done, _ := op.Completed(); op.Outcome() == history.OK {
-			for starts := waiting[op.Node()]; len(starts) > 0 && starts[0].at <= time.Duration(op.Invoked().Time); starts = starts[1:] {
-				started[starts[0]], waiting[op.Node()] = min(started[starts[0]], time.Duration(done.Time)), starts[1:]
+			if f.Excuse.Restarts && f.Undone() && t.index(node) >= 0 {
+				latest := min(f.To+t.StartTimeout, max(f.To+t.Load.From-created.Time, t.takesPart(t.index(node), f.To)))
+				started[start{node, f.To}] = firstServed(h, node, Interval{f.To, latest})
 			}
 		}
 	}
 	return started
+}
+
+// firstServed returns when a node first answered an operation that began in w, or the end of w.
+func firstServed(h *history.History, node string, w Interval) time.Duration {
+	for op := range cmp.Or(h, &history.History{}).Between(int64(w.From), int64(w.To)) {
+		if done, _ := op.Completed(); op.Outcome() == history.OK && op.Node() == node {
+			return min(w.To, time.Duration(done.Time))
+		}
+	}
+	return w.To
 }
 
 // A start is one of a node's process.

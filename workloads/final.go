@@ -176,6 +176,11 @@ func (l *Load) readRound(workers []*Worker, keys []*finalKey) [][]answer {
 		}
 	}
 	wg.Wait()
+	for _, w := range workers { // The store may have no room for so many clients.
+		if slices.ContainsFunc(w.lanes, func(lane *Worker) bool { return lane.Err != nil }) {
+			w.lanes = w.lanes[:len(w.lanes)/2]
+		}
+	}
 	return answers
 }
 

@@ -14,8 +14,8 @@ import (
 
 // Shelving says how a history is read into an [Archive].
 type Shelving struct {
-	// Hold is how many operations may gather in memory, and about how many a part
-	// has. If zero it is [DefaultHold], or fewer under a low [Reader.MaxMemory].
+	// Hold is how many operations may gather in memory; a part has about a quarter as
+	// many. If zero it is [DefaultHold], or fewer under a low [Reader.MaxMemory].
 	Hold int
 	// Patience, if more than Hold, is how many may gather before the first leave.
 	// A history that fits is checked sooner if it stays.
@@ -48,7 +48,7 @@ func (rd Reader) Archive(ctx context.Context, r io.Reader, how Shelving) (*Archi
 	if s.Hold = cmp.Or(s.Hold, DefaultHold); rd.MaxMemory > 0 {
 		s.Hold, s.Patience, s.holdBytes = min(s.Hold, int(rd.MaxMemory>>10)), min(s.Patience, int(rd.MaxMemory>>9)), min(holdBytes, rd.MaxMemory/8)
 	}
-	s.archive = &Archive{maxMemory: rd.MaxMemory, partSize: s.Hold / 2, shelves: map[shelfID]*shelf{}}
+	s.archive = &Archive{maxMemory: rd.MaxMemory, partSize: s.Hold / 4, shelves: map[shelfID]*shelf{}}
 	if s.shelver = s; how.Outline {
 		s.archive.outline = newOutline(&s.archive.spool)
 	}

@@ -12,7 +12,7 @@ import (
 )
 
 func TestFailFastEndsASoakAtItsViolation(t *testing.T) {
-	s := sandboxed(t).launch(t, "{system: riftkv, duration: 1h, params: {bug: follower-read}, faults: [{at: 0s, delay: {node: followers, by: 10ms}}]}", "--fail-fast", "--repeat=2")
+	s := sandboxed(t).launch(t, "{system: riftkv, duration: 1h, params: {bug: follower-read}, faults: [{at: 0s, delay: {from: leader, to: followers, by: 10ms}}]}", "--fail-fast", "--repeat=2")
 	s.wantExit(1, "VIOLATION of linearizable: ")
 	r, log := s.result(), s.saved(rundir.FaultsFile)
 	if !r.Stopped || r.Checks[checker.Linearizable].Verdict != checker.Invalid || r.Checks[checker.Durability].Verdict != checker.Valid ||

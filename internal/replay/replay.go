@@ -69,7 +69,21 @@ func Scenario(run *rundir.Run) (scenario.Scenario, error) {
 	}
 	slices.SortStableFunc(s.Faults, func(a, b nemesis.Entry) int { return cmp.Compare(v.Length(a.At), v.Length(b.At)) })
 	s.Roles = c.roles
+	if stopped, early := trace.Find(run.Events, trace.Stopped); early {
+		shorten(&s, v, stopped.Time-ready.Time)
+	}
 	return s, nil
+}
+
+// afterStop is how long a replay goes on past the moment at which its run was ended early.
+const afterStop = time.Minute
+
+// shorten spares the replay of a soak the hours that the run itself never had.
+func shorten(s *scenario.Scenario, v *scenario.Variant, lasted time.Duration) {
+	if end := (lasted + afterStop).Round(time.Second); end < v.Length(v.Duration) {
+		s.Duration, s.Assert = nemesis.Span{Duration: end}, nil
+		s.Faults = slices.DeleteFunc(s.Faults, func(f nemesis.Entry) bool { return v.Length(f.At) >= end })
+	}
 }
 
 // leaderAt returns whom the run took for a group's leader. It returns nobody if the

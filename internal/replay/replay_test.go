@@ -181,3 +181,11 @@ func TestAFailpointIsPinnedToWhatItMet(t *testing.T) {
 		load(t, text)
 	}
 }
+
+func TestASoakThatWasEndedEarlyIsReplayedOnlySoFar(t *testing.T) {
+	v := load(t, "{system: riftkv, duration: 8h, faults: [{at: 1s, for: 1s, kill: {node: n1}}, {at: 7h, for: 1s, pause: {node: n1}}]}")
+	text := replayed(t, v, start(1, 1000, "n1"), trace.Event{Type: trace.Stopped, Time: ready + 2*time.Second})
+	if again := load(t, text); again.Cluster.Duration != 62*time.Second || len(again.Steps) != 1 {
+		t.Errorf("got\n%s", text)
+	}
+}
