@@ -146,12 +146,13 @@ type memoryTrap struct {
 	m        *memory
 	node     string
 	met      <-chan time.Time
+	function bool
 	disarmed chan struct{}
 }
 
 func (m *memory) Arm(node string, t nemesis.Trap) (cluster.Armed, error) {
 	defer m.lock("arm", node)()
-	trap := memoryTrap{m: m, node: node, disarmed: make(chan struct{})}
+	trap := memoryTrap{m: m, node: node, function: t.Function != "", disarmed: make(chan struct{})}
 	if node != "n1" {
 		trap.met = time.After(time.Duration(t.Count) * 100 * time.Millisecond)
 	}
@@ -162,6 +163,9 @@ func (t memoryTrap) Wait() (trace.Trigger, error) {
 	select {
 	case <-t.met:
 	case <-t.disarmed:
+	}
+	if t.function {
+		return trace.Trigger{Function: "main.save"}, nil
 	}
 	return trace.Trigger{Op: "sync", File: "wal"}, nil
 }

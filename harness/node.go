@@ -24,6 +24,7 @@ type node struct {
 	programs   *nodePrograms
 	readyLine  *regexp.Regexp // nil, unless a log line says that it is ready
 	membership atomic.Int32
+	trapped    atomic.Int32            // threads that an event holds in a function
 	process    atomic.Pointer[process] // the latest; nil before the first
 
 	mu            sync.Mutex

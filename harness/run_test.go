@@ -243,3 +243,15 @@ func TestOnlyTheExitThatAnActionAsksForIsNoCrash(t *testing.T) {
 		}
 	}
 }
+
+func TestANodeIsNotSampledWhileAThreadIsHeldInAFunction(t *testing.T) {
+	saved := play(t, &memory{}, "faults: {for: 1et, when: {event: function, match: tRunner, node: n2, after: 5et}, kill: {node: n3}}", nil)
+	held, during, after := saved.Timeline().Faults[0], map[string]bool{}, map[string]bool{}
+	for _, s := range saved.Samples {
+		during[s.Node] = during[s.Node] || (s.Time > held.From && s.Time < held.To)
+		after[s.Node] = after[s.Node] || s.Time > held.To
+	}
+	if held.Type != trace.Held || during["n2"] || !during["n1"] || !after["n2"] {
+		t.Errorf("sampled during %s: %v; after it: %v", held.Text, during, after)
+	}
+}

@@ -129,7 +129,14 @@ func (o *occurrence) awaitTrap(ctx context.Context, trap nemesis.Trap, nodes []s
 		delete(armed, m.Node)
 		text := "a thread of " + m.Node + " held " + m.Place()
 		d.log.record(trace.Event{Time: d.log.now(), Type: trace.Held, ID: id, Nodes: []string{m.Node}, Text: text})
+		n, inFunction := d.node(m.Node), m.Function != ""
+		if inFunction {
+			n.trapped.Add(1)
+		}
 		o.trigger, o.letGo = m.Trigger, sync.OnceFunc(func() {
+			if inFunction {
+				n.trapped.Add(-1)
+			}
 			if err := held.Disarm(); err != nil {
 				d.fail(err)
 			}
@@ -140,6 +147,11 @@ func (o *occurrence) awaitTrap(ctx context.Context, trap nemesis.Trap, nodes []s
 	}
 	return nil
 }
+
+// inFunction keeps the probe from a node while an event holds one of its threads
+// in a function. A status page may stop the world, as Go's /debug/vars does, and
+// the rest of the process would then wait for that thread and not run on.
+func (n *node) inFunction() bool { return n.trapped.Load() > 0 }
 
 // release lets go the thread that met the event, if one is held.
 func (o *occurrence) release() {

@@ -20,7 +20,7 @@ func (n *node) watch(ctx context.Context, background *sync.WaitGroup, group stri
 		return err
 	}
 	page.Address = s.Endpoint(n.templateValues(), s.Status.Port)
-	target := probe.Target{Target: page, Group: group, Running: n.active, Command: func(timeout time.Duration) ([]byte, error) {
+	target := probe.Target{Target: page, Group: group, Running: n.active, Spared: n.inFunction, Command: func(timeout time.Duration) ([]byte, error) {
 		values := n.templateValues()
 		values.Group, values.Ports = group, s.Ports
 		args, err := s.StatusArgs(values)

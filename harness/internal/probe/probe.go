@@ -46,6 +46,8 @@ type Target struct {
 	Group string
 	// Running says whether what the node last logged still holds.
 	Running func() bool
+	// Spared, if set, says that the node is not to be asked for now.
+	Spared func() bool
 }
 
 // A Probe watches one cluster.
@@ -120,6 +122,10 @@ func (p *Probe) Watch(ctx context.Context, t Target, emit func(trace.Sample)) {
 	defer ticker.Stop()
 	var shown []trace.Sample
 	for {
+		if t.Spared != nil && t.Spared() && ctx.Err() == nil {
+			<-ticker.C
+			continue
+		}
 		samples, err := p.sample(ctx, transport, t)
 		if ctx.Err() != nil {
 			return
