@@ -87,9 +87,9 @@ func TestAThreadIsHeldAtAFunction(t *testing.T) {
 func TestBreakpointsChangeNothingElse(t *testing.T) {
 	s := newStage(t, need(t, "sandbox"), cluster.Spec{Functions: true, Coverage: true, Clocks: true}, compile(t, "gcc", "functions", "-pie"))
 	t.Run("no call of any thread is missed", func(t *testing.T) {
-		quick, stepped := must(s.hold("n1", nemesis.Hold{Function: "^quick_", By: 1}))(t), must(s.hold("n1", nemesis.Hold{Function: "^stepped$", By: 1}))(t)
+		exact, stepped := must(s.hold("n1", nemesis.Hold{Function: "^exact_", By: 1}))(t), must(s.hold("n1", nemesis.Hold{Function: "^stepped$", By: 1}))(t)
 		s.startScript(t, 1, "round").wantLines("round")
-		if impact := must(quick())(t); impact.Met != 7*102 {
+		if impact := must(exact())(t); impact.Met != 7*102 {
 			t.Errorf("the impact is %+v", impact)
 		}
 		// Other threads may slip past while one steps, but none counts twice.
@@ -101,7 +101,7 @@ func TestBreakpointsChangeNothingElse(t *testing.T) {
 		c := s.startScript(t, 1, "rounds")
 		defer c.churn()()
 		for i := range 40 {
-			undo := must(s.hold("n1", nemesis.Hold{Function: []string{"^stepped$", "^(quick_|stepped|v?fork$|ignore)"}[i%2], By: time.Duration(i % 3)}))(t)
+			undo := must(s.hold("n1", nemesis.Hold{Function: []string{"^stepped$", "^(exact_|stepped|v?fork$|ignore)"}[i%2], By: time.Duration(i % 3)}))(t)
 			time.Sleep(time.Duration(i%5) * time.Millisecond)
 			c.signal(cluster.Freeze, cluster.Paused)
 			if i%4 < 2 {

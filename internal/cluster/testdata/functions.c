@@ -18,18 +18,21 @@ void recover(void) { puts("recovered"); }
 void never(void) { abort(); }
 
 // Each of these returns its argument plus one, and begins with another
-// instruction. Rift does all but the last for the thread, and steps over that.
+// instruction. The last is one that Rift can step over only where it stands.
 #define FUNCTION(name, code) long name(long); __asm__(".text; .type " #name ",@function; " #name ": " code "; ret; .size " #name ",.-" #name);
-FUNCTION(quick_push, "push %rdi; pop %rax; inc %rax")
-FUNCTION(quick_push_high, "push %r12; lea 1(%rdi),%r12; mov %r12,%rax; pop %r12")
-FUNCTION(quick_endbr, "endbr64; lea 1(%rdi),%rax")
-FUNCTION(quick_sub, "sub $24,%rsp; lea 1(%rdi),%rax; add $24,%rsp")
-FUNCTION(quick_sub_far, "sub $2400,%rsp; lea 1(%rdi),%rax; add $2400,%rsp")
-FUNCTION(quick_mov, "mov %rdi,%r9; lea 1(%r9),%rax")
-FUNCTION(quick_mov_half, "mov %edi,%eax; shr $32,%rdi; shl $32,%rdi; lea 1(%rdi,%rax),%rax")
-FUNCTION(stepped, "lea 1(%rdi),%rax")
+FUNCTION(exact_push, "push %rdi; pop %rax; inc %rax")
+FUNCTION(exact_endbr, "endbr64; lea 1(%rdi),%rax")
+FUNCTION(exact_load, "mov one(%rip),%rax; add %rdi,%rax")
+FUNCTION(exact_compare, "cmpq $1,one(%rip); jne never; lea 1(%rdi),%rax")
+FUNCTION(exact_jump, "jmp 1f; ud2; 1: lea 1(%rdi),%rax")
+FUNCTION(exact_far_jump, "jmp plus_one")
+FUNCTION(exact_pointer, "jmp *pointer(%rip)")
+FUNCTION(stepped, "call plus_one")
+__asm__("plus_one: lea 1(%rdi),%rax; ret; .data; one: .quad 1; pointer: .quad plus_one; .text");
+// The code ends early in a page, whatever the compiler, and leaves Rift the rest.
+__asm__(".section .text.last, \"ax\"; .p2align 12; ret; .text");
 
-static long (*functions[])(long) = {quick_push, quick_push_high, quick_endbr, quick_sub, quick_sub_far, quick_mov, quick_mov_half, stepped};
+static long (*functions[])(long) = {exact_push, exact_endbr, exact_load, exact_compare, exact_jump, exact_far_jump, exact_pointer, stepped};
 static volatile sig_atomic_t traps;
 
 static void ignore(int signal) {}

@@ -1,6 +1,7 @@
 package breakpoint
 
 import (
+	"debug/elf"
 	"errors"
 	"fmt"
 	"io"
@@ -20,6 +21,10 @@ type file struct {
 	path      string
 	content   *os.File
 	functions []symbols.Function
+	// The rest of the last page of its code is never run. It begins at the offset
+	// spare, and is lent to threads in slots, which belong to the tracer's goroutine.
+	spare uint64
+	slots []*tracer.Thread
 
 	mu      sync.Mutex // is held while the file is read
 	matches map[string][]match
@@ -68,6 +73,7 @@ func (s *Set) read(tid int, path string) (*file, error) {
 		f.content.Close()
 		return nil, nil
 	}
+	f.findSpare()
 	hooks, err := f.matching(loaderHook)
 	if err == nil {
 		err = s.cover(f)
@@ -83,6 +89,19 @@ func (s *Set) read(tid int, path string) (*file, error) {
 		err = errors.Join(err, s.attach(w, f))
 	}
 	return f, err
+}
+
+func (f *file) findSpare() {
+	image, err := elf.NewFile(f.content)
+	if err != nil {
+		return
+	}
+	for _, p := range image.Progs {
+		if p.Type == elf.PT_LOAD && p.Flags&elf.PF_X != 0 && p.Filesz == p.Memsz {
+			f.spare = p.Off + p.Filesz
+			f.slots = make([]*tracer.Thread, -f.spare%uint64(os.Getpagesize())/tracer.Longest)
+		}
+	}
 }
 
 // isCalled reports whether a fault's `in` means this file. A process knows its
@@ -108,7 +127,7 @@ func (f *file) matching(pattern *regexp.Regexp) (matches []match, err error) {
 
 // place finds the functions' sites, and leaves out those that can have none.
 func (f *file) place(functions []symbols.Function) (matches []match, err error) {
-	const prologue, instruction = 64, 8
+	const prologue, instruction = 64, tracer.Longest
 	for _, function := range functions {
 		code := make([]byte, prologue+instruction)
 		if _, err := f.content.ReadAt(code, int64(function.Offset)); err != nil && !errors.Is(err, io.EOF) {

@@ -47,6 +47,17 @@ func (p *process) siteAt(address uint64) *site {
 	return nil
 }
 
+// spare returns where the process has the spare room of a site's file, or 0. It
+// is called with the lock held.
+func (p *process) spare(at *site) uint64 {
+	for _, r := range p.regions {
+		if r.file == at.file && at.file.spare-r.offset < r.end-r.start {
+			return r.start + at.file.spare - r.offset
+		}
+	}
+	return 0
+}
+
 // mapped returns the code that a thread's process has mapped privately. To write
 // to a shared mapping would change the file.
 func (s *Set) mapped(tid int) (regions []region, err error) {
@@ -186,10 +197,10 @@ func isCopy(memory, code []byte) bool {
 	return true
 }
 
-// lift takes out a breakpoint that a thread has just met, until the next update. It may block.
-func (p *process) lift(address uint64, at *site) error {
+// write changes a process's code, in turn with its updates. It may block.
+func (p *process) write(address uint64, code []byte) error {
 	p.writing.Lock()
 	defer p.writing.Unlock()
-	_, err := p.memory.WriteAt(at.code[:1], int64(address))
+	_, err := p.memory.WriteAt(code, int64(address))
 	return err
 }

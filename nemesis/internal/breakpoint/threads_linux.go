@@ -184,28 +184,60 @@ func (w *watch) wait(began time.Time) {
 // pass gets a thread past a breakpoint, which it has been set back to.
 func (s *Set) pass(t *tracer.Thread, p *process, at *site) {
 	t.LetGo()
-	address, passed := t.Regs.PC(), false
 	s.mu.Lock()
-	wanted, others := s.wanted(at), len(s.processes) > 1
+	wanted, others, spare := s.wanted(at), len(s.processes) > 1, p.spare(at)
 	s.mu.Unlock()
 	if !wanted && others { // A parent would hand it down to each new child.
 		s.updateAll([]*site{at})
 	}
-	regs := t.Regs // The thread's own belong to this goroutine.
+	if wanted && t.Skip(at.code) {
+		t.Save()
+		t.Resume()
+	} else if !wanted || spare == 0 || !s.stepAside(t, p, at, spare) {
+		s.stepInPlace(t, p, at)
+	}
+}
+
+// stepAside has the thread run a copy of the instruction, if it can. The
+// breakpoint then stays, and no other thread slips past it.
+func (s *Set) stepAside(t *tracer.Thread, p *process, at *site, spare uint64) bool {
+	slots := at.file.slots
+	i := slices.IndexFunc(slots, func(user *tracer.Thread) bool { return user == nil || s.threads[user] == nil })
+	if i < 0 {
+		return false
+	}
+	slot := spare + uint64(i)*tracer.Longest
+	moved, back := tracer.Move(at.code, t.Regs.PC(), slot)
+	if moved == nil {
+		return false
+	}
+	slots[i] = t
+	s.briefly(t, func() error { return p.write(slot, moved) }, func() {
+		t.Regs.SetPC(slot)
+		t.Save()
+		t.Step(func(_ bool, resume func()) {
+			slots[i] = nil
+			t.Regs.SetPC(back(t.Regs.PC()))
+			t.Save()
+			resume()
+		})
+	})
+	return true
+}
+
+// stepInPlace takes the breakpoint out. If it is wanted, it comes back as soon as
+// the thread has run the instruction.
+func (s *Set) stepInPlace(t *tracer.Thread, p *process, at *site) {
+	t.Save()
+	address, wanted := t.Regs.PC(), false
 	s.briefly(t, func() error {
-		if wanted {
-			if passed = tracer.Emulate(t.ID, &regs, at.code); passed {
-				return nil
-			}
-		}
-		err := p.lift(address, at)
+		err := p.write(address, at.code[:1])
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		wanted = s.wanted(at) // A new watch may have set it just before it was lifted.
+		wanted = s.wanted(at) // A new watch may have set it just before it was taken out.
 		return err
 	}, func() {
-		t.Regs = regs
-		if t.Save(); passed || !wanted {
+		if !wanted {
 			t.Resume()
 			return
 		}

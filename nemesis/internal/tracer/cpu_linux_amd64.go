@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 
-	"golang.org/x/sys/unix"
+	"golang.org/x/arch/x86/x86asm"
 )
 
 // This file is all that breakpoints know of the processor.
@@ -70,44 +70,47 @@ func (t *Thread) Enters(code []byte) bool {
 	return length == 0 || t.Regs.Eflags&carryOrZero == 0
 }
 
-// Emulate does to a thread's registers what the instruction at the start of code would do, if it
-// is one of those with which most functions begin. The breakpoint can then stay,
-// and no other thread slips past it. It leaves the flags, which no function reads
-// on entry. It may block.
-func Emulate(tid int, r *unix.PtraceRegs, code []byte) bool {
-	all := [16]*uint64{&r.Rax, &r.Rcx, &r.Rdx, &r.Rbx, &r.Rsp, &r.Rbp, &r.Rsi, &r.Rdi, &r.R8, &r.R9, &r.R10, &r.R11, &r.R12, &r.R13, &r.R14, &r.R15}
-	var rex byte
-	var prefix uint64
-	if code[0]&0xf0 == 0x40 {
-		rex, prefix = code[0], 1
-	}
-	op, operands := code[prefix], code[prefix+1]
+// Skip moves a thread past the instruction at the start of code, once its
+// registers are saved, if that is all that the instruction does.
+func (t *Thread) Skip(code []byte) bool {
 	switch distance, length := branch(code); {
-	case length > 0 && r.Eflags&carryOrZero == 0:
-		r.Rip += length
+	case length > 0 && t.Enters(code):
+		t.Regs.Rip += length
 	case length > 0:
-		r.Rip += length + uint64(distance)
+		t.Regs.Rip += length + uint64(distance)
 	case string(code[:4]) == "\xf3\x0f\x1e\xfa": // ENDBR64
-		r.Rip += 4
-	case string(code[:3]) == "\x48\x83\xec": // SUB from SP
-		r.Rip, r.Rsp = r.Rip+4, r.Rsp-uint64(int8(code[3]))
-	case string(code[:3]) == "\x48\x81\xec":
-		r.Rip, r.Rsp = r.Rip+7, r.Rsp-uint64(int32(binary.LittleEndian.Uint32(code[3:])))
-	case op == 0x89 && operands >= 0xc0: // MOV between registers
-		value := *all[operands>>3&7|rex&4<<1]
-		if rex&8 == 0 {
-			value = uint64(uint32(value))
-		}
-		r.Rip, *all[operands&7|rex&1<<3] = r.Rip+prefix+2, value
-	case op&0xf8 == 0x50: // PUSH
-		word := binary.LittleEndian.AppendUint64(nil, *all[op&7|rex&1<<3])
-		// Unlike /proc, this call heeds a guard page. The thread then meets it itself.
-		if n, _ := unix.ProcessVMWritev(tid, []unix.Iovec{{Base: &word[0], Len: 8}}, []unix.RemoteIovec{{Base: uintptr(r.Rsp - 8), Len: 8}}, 0); n != 8 {
-			return false
-		}
-		r.Rip, r.Rsp = r.Rip+prefix+1, r.Rsp-8
+		t.Regs.Rip += 4
 	default:
 		return false
 	}
 	return true
+}
+
+// Longest is room for any instruction.
+const Longest = 16
+
+// Move returns the instruction at the start of code as it must be to run at a
+// place nearby, and how to turn the address at which the thread then stops into
+// the true one. It returns nil for one that cannot be moved.
+func Move(code []byte, from, to uint64) (moved []byte, back func(uint64) uint64) {
+	in, err := x86asm.Decode(code, 64)
+	vector := code[0] == 0xc4 || code[0] == 0xc5 || code[0] == 0x62 // The decoder knows few of these.
+	if err != nil || in.Op == 0 || in.Op == x86asm.CALL || vector {
+		return nil, nil
+	}
+	moved = bytes.Clone(code[:in.Len])
+	_, jumps := in.Args[0].(x86asm.Rel)
+	if in.PCRel > 0 && !jumps {
+		distance := int64(int32(binary.LittleEndian.Uint32(moved[in.PCRelOff:]))) + int64(from-to)
+		if distance != int64(int32(distance)) {
+			return nil, nil
+		}
+		binary.LittleEndian.PutUint32(moved[in.PCRelOff:], uint32(distance))
+	}
+	return moved, func(address uint64) uint64 {
+		if jumps || address-to < Longest {
+			return address + from - to
+		}
+		return address // It has returned, or jumped through a pointer.
+	}
 }

@@ -2,8 +2,6 @@
 
 package tracer
 
-import "golang.org/x/sys/unix"
-
 // Available refuses this processor, so nothing here is ever called.
 
 const (
@@ -20,8 +18,14 @@ func Place([]byte, bool) (offset int, ok bool) { return 0, false }
 // Enters reports whether a thread at a breakpoint goes on into the function.
 func (*Thread) Enters([]byte) bool { return false }
 
-// Emulate does what an instruction would do, if it can.
-func Emulate(int, *unix.PtraceRegs, []byte) bool { return false }
+// Skip moves a thread past an instruction that does nothing else.
+func (*Thread) Skip([]byte) bool { return false }
+
+// Longest is room for any instruction.
+const Longest = 4
+
+// Move returns an instruction as it must be to run at another place.
+func Move([]byte, uint64, uint64) (moved []byte, back func(uint64) uint64) { return nil, nil }
 
 func (*Thread) trapAddress() uint64 { return 0 }
 func (*Thread) hideWakeUp()         {}
