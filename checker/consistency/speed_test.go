@@ -48,7 +48,7 @@ var classes = []class{
 	{"long", simulate.Workload{Ops: 100_000, Clients: 5, Keys: 1}, judgement.Valid, 50},
 	{"wide", simulate.Workload{Ops: 10_000, Clients: 16, Keys: 1}, judgement.Valid, 500},
 	{"broken", simulate.Workload{Ops: 2000, Clients: 5, Keys: 1, Timeouts: 0.02}, judgement.Invalid, 500},
-	{"keyed", keyed, judgement.Valid, 3},
+	{"keyed", keyed, judgement.Valid, 10},
 	{"dense", simulate.Workload{Ops: 5000, Clients: 20, Keys: 1, Values: 5}, judgement.Valid, 30},
 	{"flaky", simulate.Workload{Ops: 20_000, Clients: 10, Keys: 1, Values: 5, Timeouts: 0.01}, judgement.Valid, 20},
 }

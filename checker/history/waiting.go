@@ -4,7 +4,7 @@ package history
 // or removes one, which a map is slow at. Processes are as a rule small numbers
 // that seldom meet in a slot.
 type waiting struct {
-	slots [1024]struct {
+	slots [256]struct {
 		process ID // null if the slot is free
 		op      int
 	}

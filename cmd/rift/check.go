@@ -163,8 +163,8 @@ func readHistory[T any](cmd *cobra.Command, path string, read func(context.Conte
 	return h, err
 }
 
-// A history of up to so many operations, or 140 MB, is checked in memory.
-const inMemory = 1_250_000
+// A history of up to so many operations, or 125 MB, is checked in memory.
+const inMemory = 1_100_000
 
 // A historyReport is what `rift check` says of one history file.
 type historyReport interface {

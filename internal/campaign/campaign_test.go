@@ -209,3 +209,13 @@ func ExampleOpen() {
 	}
 	// Output: riftkv bug=follower-read consistency 1
 }
+
+func TestOnlyCellsWithoutKnownFailuresFailFast(t *testing.T) {
+	f, err := load(t, "matrix: {scenarios: [chaos, chained]}\nknown: {why: old, cell: chaos, checks: linearizable}")
+	check(t, err)
+	for _, r := range f.Recipes {
+		if r.FailFast != (r.Scenario != "chaos") {
+			t.Errorf("%s fails fast: %t", r.Name, r.FailFast)
+		}
+	}
+}

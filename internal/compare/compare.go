@@ -173,6 +173,10 @@ func (c *Comparison) measure(of *cell, tail float64) {
 	if few {
 		c.doubt("%s: too few runs (%d conclusive of OLD, %d of NEW); make more", of.name, len(of.before), len(of.after))
 	}
+	// An old failure that ends most runs would hide whatever NEW does later in them.
+	if whole := slices.DeleteFunc(slices.Clone(of.after), func(r Run) bool { return r.Stopped }); 2*len(whole) < len(of.after) {
+		c.doubt("%s: %d of NEW's %d runs ended at their first violation; list it under the campaign's `known`, or leave out --fail-fast", of.name, len(of.after)-len(whole), len(of.after))
+	}
 	// The runs that were left out may be the very ones in which NEW hangs.
 	if lost := of.lostAfter; 2*lost.Runs > lost.Of || rose(of.lostBefore, lost, c.alpha()) {
 		c.doubt("%s: %d of NEW's %d runs prove nothing, against %d of OLD's %d", of.name, lost.Runs, lost.Of, of.lostBefore.Runs, of.lostBefore.Of)

@@ -278,3 +278,16 @@ func ExampleGate_Compare() {
 	fmt.Println(c.Changes[0].Figure, c.Changes[0].Verdict, c.Status)
 	// Output: failover_ms worse 1
 }
+
+func TestAnOldFailureThatEndsMostRunsIsNoPass(t *testing.T) {
+	rng := seeded()
+	before, after := failing(crashes(rng, "c", 20, 200), 20, checker.Linearizable, ""), failing(crashes(rng, "c", 20, 200), 20, checker.Linearizable, "")
+	for _, want := range []rundir.Status{rundir.Passed, rundir.Inconclusive} {
+		if c := judge(t, Default(), before, after); c.Status != want {
+			t.Errorf("got %+v", c)
+		}
+		for _, r := range after[:11] {
+			r.Stopped = true
+		}
+	}
+}

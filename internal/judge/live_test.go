@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -19,13 +20,14 @@ import (
 	"github.com/rift-harness/rift/checker"
 	"github.com/rift-harness/rift/checker/consistency"
 	"github.com/rift-harness/rift/checker/history"
+	"github.com/rift-harness/rift/checker/isolation"
 	"github.com/rift-harness/rift/checker/trace"
 	"github.com/rift-harness/rift/internal/rundir"
 	"github.com/rift-harness/rift/internal/scenario"
 	"github.com/rift-harness/rift/systems/riftkv"
 )
 
-var cases = flag.Int("cases", 60, "how many runs TestLiveAndOfflineVerdictsAgree makes up")
+var cases = flag.Int("cases", 90, "how many runs TestLiveAndOfflineVerdictsAgree makes up")
 
 // A madeUpRun is that of a store which now and then reads an old state, loses a
 // write, or invents a value.
@@ -139,12 +141,14 @@ func (m *madeUpRun) play() {
 func variantWith(t *testing.T, set ...string) *scenario.Variant {
 	t.Helper()
 	dir := t.TempDir()
-	for name, text := range map[string]string{"s.yaml": "system: store.yaml\nnodes: 3\nduration: 5s\n", "store.yaml": string(riftkv.File)} {
+	for name, text := range map[string]string{"s.yaml": "system: store.yaml\nnodes: 3\nduration: 5s\n", "store.yaml": string(riftkv.File),
+		"eventual.yaml": strings.Replace(string(riftkv.File), "consistency: linearizable", "consistency: eventual", 1)} {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o666); err != nil {
 			t.Fatal(err)
 		}
 	}
-	variants, err := scenario.Loader{Set: set}.Load(filepath.Join(dir, "s.yaml"))
+	t.Chdir(dir)
+	variants, err := scenario.Loader{Set: set}.Load("s.yaml")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -170,15 +174,18 @@ func (s *stage) note(list *[]checker.Name, name checker.Name) {
 }
 
 func TestLiveAndOfflineVerdictsAgree(t *testing.T) {
-	workloads := []string{"register", "append", "counter", "txn", "txn-register"}
-	variants, seen := map[string]*scenario.Variant{}, map[string]int{}
-	for _, name := range workloads {
-		variants[name] = variantWith(t, "workload.name="+name)
+	var variants []*scenario.Variant
+	for _, text := range []string{
+		"register", "append", "counter", "txn", "txn-register", "append system=eventual.yaml",
+		"txn checks.level=snapshot-isolation", "txn checks.level=read-committed", "txn-register checks.level=serializable", "txn checks.level=strong-snapshot-isolation",
+	} {
+		variants = append(variants, variantWith(t, strings.Fields("workload.name="+text)...))
 	}
+	seen := map[string]int{}
 	for seed := range *cases {
-		m := &madeUpRun{Rand: rand.New(rand.NewPCG(uint64(seed), 0)), workload: workloads[seed%len(workloads)], versions: map[int][]string{}}
+		v, dir := variants[seed%len(variants)], filepath.Join(t.TempDir(), "run")
+		m := &madeUpRun{Rand: rand.New(rand.NewPCG(uint64(seed), 0)), workload: string(v.Workload.Name), versions: map[int][]string{}}
 		m.flaws = []float64{0, 0.004, 0.03}[seed%3]
-		dir, v := filepath.Join(t.TempDir(), "run"), variants[m.workload]
 		var err error
 		if m.out, err = rundir.Create(dir, v, time.Now()); err != nil {
 			t.Fatal(err)
@@ -221,7 +228,7 @@ func TestLiveAndOfflineVerdictsAgree(t *testing.T) {
 			}
 		}
 	}
-	for _, name := range []checker.Name{checker.Linearizable, checker.Isolation, checker.Durability, checker.Converges} {
+	for _, name := range []checker.Name{checker.Linearizable, checker.Isolation, checker.Integrity, checker.Durability, checker.Converges} {
 		if seen[string(name)+" valid"] == 0 || seen[string(name)+" invalid"] == 0 {
 			t.Errorf("%s was not seen both to pass and to fail: %v", name, seen)
 		}
@@ -235,6 +242,12 @@ func withoutExamples(r *rundir.Result) rundir.Result {
 	for name, c := range r.Checks {
 		if c.Verdict == checker.Invalid && name.Kind().Live {
 			c = checker.Result{Verdict: c.Verdict, Summary: fmt.Sprint(len(c.Findings) > 0, c.Counterexample != nil, c.Isolation != nil && c.Isolation.Levels["serializable"] == checker.Valid)}
+		}
+		if c.Isolation != nil { // Over several parts, the levels of sessions may be left undecided.
+			found := *c.Isolation
+			found.Levels, found.Evidence, found.Anomalies, found.Summary = maps.Clone(found.Levels), nil, nil, ""
+			maps.DeleteFunc(found.Levels, func(l isolation.Level, _ checker.Verdict) bool { return !l.Local() })
+			c.Isolation, c.Summary = &found, strings.Split(c.Summary, ", which allows")[0]
 		}
 		plain.Checks[name] = c
 	}

@@ -55,7 +55,7 @@ func (w *Writer) Sample(s trace.Sample) {
 	// The oldest is let go only if the next will do in its place.
 	if k.held = append(k.held, s); len(k.held) > keptAround {
 		oldest := k.held[0]
-		rest := append(k.held[:0], k.held[1:]...)
+		rest := slices.Delete(k.held, 0, 1)
 		if rest[0].Time-k.saved.Time > keptEvery {
 			w.saveSamples(k, oldest)
 		}
