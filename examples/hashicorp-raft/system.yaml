@@ -38,3 +38,6 @@ crash: ["^panic: ", "^fatal error: "]
 promises:
   election_timeout: "{{.Params.election_timeout}}"
   survives: [partition, loss, delay, duplicate, reorder, throttle, kill, stop, pause, restart, transfer]
+hunt:
+  survives: [power-loss, disk-stall]
+  params: {reads: [log, verify]}

@@ -14,12 +14,12 @@ import (
 
 // A trial is one run, and how it came about.
 type trial struct {
-	variant *scenario.Variant
-	purpose campaign.Purpose
+	variant  *scenario.Variant
+	purpose  campaign.Purpose
+	failFast bool
 
 	// These are of a search.
 	shape     string
-	demand    demand
 	setup     setup
 	episodes  []episode
 	episodeOf []int // for each fault
@@ -80,7 +80,7 @@ func (p *planner) next(rng *rand.Rand, left time.Duration) (t *trial, err error)
 
 // draw returns no trial if these dice give no run of the shape.
 func (p *planner) draw(rng *rand.Rand, s shape, left time.Duration) (*trial, error) {
-	t := &trial{purpose: campaign.Search, shape: s.name, demand: s.demand, setup: p.space.draw(rng, s.demand)}
+	t := &trial{purpose: campaign.Search, shape: s.name, setup: p.space.draw(rng, s.demand)}
 	if s.name == leadShape {
 		t.lead = weighted(rng, p.steer.leads, (*lead).worth)
 		t.setup, s.compose = t.lead.setup, func(c *composer) episode { return c.follow(t.lead) }

@@ -157,6 +157,8 @@ func (s *session) startNext(ctx context.Context, slots func() (campaign.Slot, bo
 			return err
 		}
 	}
+	// A run must not stop at a bug that is known already, since a new one may follow.
+	t.failFast = !slices.ContainsFunc(s.finds, func(f *find) bool { return f != t.find })
 	s.running++
 	go func() { s.ended <- s.attempt(ctx, slot, t) }()
 	return nil
@@ -172,7 +174,7 @@ func (s *session) attempt(ctx context.Context, slot campaign.Slot, t *trial) out
 		return o
 	}
 	defer os.RemoveAll(filepath.Dir(path))
-	if o.Entry = s.desk.Attempt(ctx, slot, campaign.Recipe{Scenario: path, Variant: &v, FailFast: true}); o.Result == nil {
+	if o.Entry = s.desk.Attempt(ctx, slot, campaign.Recipe{Scenario: path, Variant: &v, FailFast: t.failFast}); o.Result == nil {
 		return o
 	}
 	o.Trial = &campaign.Trial{Purpose: t.purpose, Shape: t.shape, Digest: digest(text), Faults: len(v.Faults), Duration: v.Cluster.Duration}

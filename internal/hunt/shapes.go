@@ -23,8 +23,8 @@ type shape struct {
 var shapes = []shape{
 	{"failpoints", 5, demand{alone: 0.35}, (*composer).failpoints},
 	{"overlap", 2, demand{alone: 0.05}, (*composer).overlap},
-	{"slow-then-blow", 2, demand{alone: 0.15, patient: true}, (*composer).slowThenBlow},
-	{"ramp", 2, demand{peers: true, patient: true}, (*composer).ramp},
+	{"slow-then-blow", 2, demand{alone: 0.15, crowd: true}, (*composer).slowThenBlow},
+	{"ramp", 2, demand{peers: true, crowd: true}, (*composer).ramp},
 	{"catch-up", 2, demand{peers: true, heavy: true}, (*composer).catchUp},
 	{"relay", 2, demand{peers: true}, (*composer).relay},
 	{"actions", 2, demand{alone: 0.25}, (*composer).actions},
@@ -94,9 +94,9 @@ func (p *composer) overlap() (e episode) {
 }
 
 // strike adds a blow to a node that is already in trouble, and returns when it is over.
-func (p *composer) strike(e *episode, node nemesis.Selector, at time.Duration) time.Duration {
-	length := p.between(2, 4)
-	if f, ok := p.draw(p.blow); ok {
+func (p *composer) strike(e *episode, blow trait, node nemesis.Selector, at time.Duration) time.Duration {
+	length := p.between(2.5, 4.5)
+	if f, ok := p.draw(blow); ok {
 		if !f.Lasts(p.Cluster) {
 			length /= 2
 		}
@@ -112,7 +112,7 @@ func (p *composer) slowThenBlow() (e episode) {
 		return e
 	}
 	node := e.role("slow", p.Node().Node)
-	e.add(p.Cluster, p.aim(slow, node), 0, p.strike(&e, node, p.between(1, 3)))
+	e.add(p.Cluster, p.aim(slow, node), 0, p.strike(&e, p.blow, node, p.between(1, 3)))
 	return p.rest(e)
 }
 
@@ -145,7 +145,8 @@ func (p *composer) ramp() (e episode) {
 	links := nemesis.Links{Shape: oneOf(p.rng, nemesis.Deaf, nemesis.Deaf, nemesis.Deaf, nemesis.Mute, nemesis.Isolate), Node: node}
 	step, pace := p.between(0.15, 0.7), p.between(1, 1.5)
 	top := time.Duration(steps) * step
-	end := p.strike(&e, node, time.Duration(steps)*pace+p.between(0, 1)) + top
+	survived := func(f nemesis.Entry, e nemesis.Excuse) bool { return p.blow(f, e) && !e.Restarts }
+	end := p.strike(&e, survived, node, time.Duration(steps)*pace+p.between(0, 1)) + top
 	if len(e.faults) > 0 && e.faults[0].Lasts(p.Cluster) {
 		e.faults[0].For.Duration += top.Round(time.Millisecond)
 		if _, cut := e.faults[0].Target(); cut != nil && links.Shape == nemesis.Deaf && p.Chance(0.7) {
@@ -177,7 +178,7 @@ func (p *composer) catchUp() (e episode) {
 			e.add(p.Cluster, f, length, downtime)
 		}
 	} else if p.Chance(0.4) {
-		p.strike(&e, oneOf(p.rng, node, p.leader()), length+p.between(0, 2))
+		p.strike(&e, p.blow, oneOf(p.rng, node, p.leader()), length+p.between(0, 2))
 	}
 	e.length += p.between(2, 4)
 	return p.rest(e)

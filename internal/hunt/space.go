@@ -167,9 +167,11 @@ func (s *space) findLoads() error {
 	if len(s.loads) == 0 {
 		return first
 	}
-	// Workloads that one check judges find much the same, so they share their time.
+	// Each way to write has code of its own. Workloads that one check judges find much
+	// the same, so they share their time.
 	for i, l := range s.loads {
-		s.loads[i].weight = 1 / math.Sqrt(sharing[l.kind.Checks[0]])
+		writes := slices.DeleteFunc(slices.Clone(l.kind.Operations), func(op checker.Operation) bool { return op.Effect != checker.Writes })
+		s.loads[i].weight = float64(max(len(writes), 1)) / math.Sqrt(sharing[l.kind.Checks[0]])
 	}
 	if len(unsuited) > 0 && !s.pins("workload.name") && !s.pins("workload") {
 		s.leaveOut("the workloads %s, which the system's client cannot do", strings.Join(unsuited, ", "))
@@ -237,10 +239,10 @@ func (s *space) findKinds() error {
 
 // A demand is what a shape of faults asks of the rest of its run.
 type demand struct {
-	alone   float64 // the chance of a cluster of one node
-	peers   bool    // it needs several nodes
-	heavy   bool    // writes, as many as may be had
-	patient bool    // clients that outwait a long delay
+	alone float64 // the chance of a cluster of one node
+	peers bool    // it needs several nodes
+	heavy bool    // writes, as many as may be had
+	crowd bool    // many clients on few keys
 }
 
 // draw returns a setup. Not every one is possible, which [space.variant] tells.
@@ -254,8 +256,12 @@ func (s *space) draw(rng *rand.Rand, d demand) setup {
 	})
 	rate, clients, size := oneOf(rng, 100, 200, 300, 300, 600), oneOf(rng, 0, 0, 8, 16), oneOf(rng, 0, 0, 0, 100, 400, 4000)
 	writes, timeout := oneOf(rng, 0, 0, 1, 4), oneOf(rng, "2et", "3et", "3et", "8et")
-	if d.patient {
-		timeout = "12et"
+	readers, keys := oneOf(rng, 1, 1, 2, 4), oneOf(rng, 1, 2, 4, 8, 8, 32)
+	if d.crowd {
+		// A stale answer shows only if some client is free to ask for it, and another
+		// has changed that very key.
+		clients, readers, keys = oneOf(rng, 4, 8, 16)*nodes, oneOf(rng, 4, 8, 16), oneOf(rng, 1, 2, 4)
+		rate, size, timeout = max(rate, 300), 0, oneOf(rng, "1et", "3et", "8et")
 	}
 	if lag := s.base.Store.Hunt.SnapshotLag; d.heavy {
 		rate, clients, size, writes = min(max(rate, lag/2), 2400), 8*nodes, 0, 20
@@ -266,7 +272,7 @@ func (s *space) draw(rng *rand.Rand, d demand) setup {
 		rate = min(rate, 200)
 	}
 	set := l.set.with("nodes", nodes).with("workload.rate", rate).with("workload.clients", clients).with("workload.timeout", timeout).
-		with("workload.readers", oneOf(rng, 1, 1, 2, 3)).with("workload.keys", oneOf(rng, 2, 4, 8, 8, 32))
+		with("workload.readers", readers).with("workload.keys", keys).with("workload.ops_per_key", oneOf(rng, 200, 200, 1000))
 	if slices.Contains(l.kind.Takes, "value_size") && size > 0 {
 		set = set.with("workload.value_size", size)
 	}
