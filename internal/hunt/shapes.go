@@ -28,7 +28,7 @@ var shapes = []shape{
 	{"catch-up", 2, demand{peers: true, heavy: true}, (*composer).catchUp},
 	{"relay", 2, demand{peers: true}, (*composer).relay},
 	{"actions", 2, demand{alone: 0.25}, (*composer).actions},
-	{"election", 1, demand{peers: true}, (*composer).election},
+	{"election", 1.5, demand{peers: true, crowd: true}, (*composer).election},
 	{"blackout", 1, demand{alone: 0.2}, (*composer).blackout},
 }
 

@@ -41,3 +41,4 @@ hunt:
   # It acknowledges a write as stored, and keeps a checksum with each record.
   survives: [power-loss, corrupt]
   params: {direct_reads: [true, false], buckets: [1, 1, 3]}
+  allow: [terms, elections]   # it has no PreVote
