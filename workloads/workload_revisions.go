@@ -222,9 +222,3 @@ func asJSON(value any) json.RawMessage {
 	text, _ := json.Marshal(value) // Numbers, strings and lists of them always can be.
 	return text
 }
-
-// Variations also does without notices of progress, since a wrong one makes a watcher
-// resume from the wrong place, and that may hide other mistakes.
-func (revisionsWorkload) Variations() []Workload {
-	return []Workload{revisionsWorkload{Watchers: true, Progress: true}, revisionsWorkload{Watchers: true}}
-}

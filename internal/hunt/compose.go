@@ -83,7 +83,7 @@ func newComposer(rng *rand.Rand, c nemesis.Cluster, kinds []nemesis.ChaosKind, u
 	p := &composer{Dice: nemesis.NewDice(c, rng), rng: rng, favour: map[nemesis.ChaosKind]float64{}, habit: rng.Float64()}
 	for _, k := range kinds {
 		if k.Possible(c) {
-			p.kinds, p.favour[k] = append(p.kinds, k), math.Pow(rng.Float64(), 5)
+			p.kinds, p.favour[k] = append(p.kinds, k), math.Pow(rng.Float64(), 4)
 			if used[k] == 0 {
 				p.favour[k] *= 4
 			}
@@ -143,6 +143,8 @@ func (p *composer) draw(wanted trait) (nemesis.Entry, bool) {
 			c := choice{f, p.favour[k], e.TakesData}
 			if p.blow(f, e) {
 				c.weight *= 2
+			} else if f.When.DrawsFunction() && e.Restarts { // A store has many more functions than files.
+				c.weight *= 4
 			}
 			choices = append(choices, c)
 		}

@@ -21,6 +21,10 @@ type find struct {
 // replays is how often a run is repeated whole before its find is left as it is.
 const replays = 4
 
+// enoughRepeats ends a shrink that only goes on failing with as many faults. To
+// measure its rate any better would take time from the search.
+const enoughRepeats = 4
+
 // pursue replays a find until it comes again, and then shrinks it. Its runs go into
 // the journal like any other, and the summary takes the smallest that failed, so
 // nothing is lost when the budget ends in the middle.
@@ -46,10 +50,20 @@ func (s *session) pursue(ctx context.Context, f *find, v *scenario.Variant, left
 		} else if !o.Failed {
 			continue
 		}
+		ctx, enough := context.WithCancel(ctx)
+		defer enough()
+		smallest, repeats := len(v.Faults), 0
 		// Its result is in the journal, and it has no error but that time or luck ran out.
 		_, _ = shrink.Search{Variant: v, At: o.At, Width: 1, Budget: left * 3 / 2,
 			Oracle: func(ctx context.Context, runs []*scenario.Variant) ([]shrink.Outcome, error) {
 				o, err := ask(ctx, campaign.Shrink, runs[0])
+				if faults := len(runs[0].Faults); o.Failed && faults < smallest {
+					smallest, repeats = faults, 0
+				} else if o.Failed {
+					if repeats++; repeats == enoughRepeats {
+						enough()
+					}
+				}
 				return []shrink.Outcome{o}, err
 			}}.Run(ctx)
 		return

@@ -87,7 +87,7 @@ func (p *planner) draw(rng *rand.Rand, s shape, left time.Duration) (*trial, err
 		t.lead.tries++
 	}
 	v, err := p.variant(t.setup)
-	if err != nil || (s.peers && len(v.Cluster.Nodes) == 1) {
+	if err != nil || (s.peers && v.Nodes == 1) || (s.alone == 1 && v.Nodes > 1) {
 		return nil, nil //nolint:nilerr // The client lacks an operation of this mix, or the user has set something that excludes it.
 	}
 	c := newComposer(rng, v.Cluster, p.kinds, p.used)

@@ -21,7 +21,8 @@ type shape struct {
 }
 
 var shapes = []shape{
-	{"failpoints", 5, demand{alone: 0.35}, (*composer).failpoints},
+	{"failpoints", 6, demand{}, (*composer).failpoints},
+	{"lone-failpoints", 3, demand{alone: 1}, (*composer).failpoints},
 	{"overlap", 2, demand{alone: 0.05}, (*composer).overlap},
 	{"slow-then-blow", 2, demand{alone: 0.15, crowd: true}, (*composer).slowThenBlow},
 	{"ramp", 2, demand{peers: true, crowd: true}, (*composer).ramp},

@@ -20,12 +20,14 @@ type steering struct {
 	functions map[string]*function // those that have run
 	steady    []*function          // those that have run before any fault
 	leads     []*lead
+	runs      int
 }
 
 // A function is one of the store's.
 type function struct {
 	name, place string
 	steady      bool
+	loaded      bool    // it has waited for the clients' work to run
 	runs        int     // in which it ran
 	held        int     // how often a thread was held in it
 	missed      float64 // how often it was waited for in vain
@@ -66,7 +68,15 @@ func pattern(rng *rand.Rand, functions []*function, weight func(*function) float
 
 // steadyPattern returns "" while nothing is known, which leaves the choice to the run.
 func (s *steering) steadyPattern(rng *rand.Rand) string {
-	return pattern(rng, s.steady, (*function).promise)
+	return pattern(rng, s.steady, func(f *function) float64 {
+		// What only the clients' work sets off, and in every workload, is the path that
+		// a write takes. Most of the rest runs once, at a start.
+		weight := f.promise() * math.Pow(float64(f.runs)/float64(s.runs), 2)
+		if f.loaded {
+			weight *= 30
+		}
+		return weight
+	})
 }
 
 // rarity is what a failpoint in a lead's function may be worth.
@@ -102,6 +112,7 @@ func (p *composer) follow(l *lead) episode {
 // learn takes in what a run of the search reached.
 func (s *steering) learn(t *trial, timeline *checker.Timeline, functions []trace.Function) {
 	reached := coverage.Of(timeline, functions)
+	s.runs++
 	see := func(f trace.Function) *function {
 		if s.functions[f.Name] == nil {
 			pkg := strings.TrimSuffix(f.Name, trace.ShortFunction(f.Name))
@@ -115,8 +126,9 @@ func (s *steering) learn(t *trial, timeline *checker.Timeline, functions []trace
 		firstFault = timeline.Faults[0].From
 	}
 	for _, ran := range reached.Steady {
-		if f := see(ran); !f.steady && slices.Min(slices.Collect(maps.Values(ran.First))) < firstFault {
-			f.steady, s.steady = true, append(s.steady, f)
+		f, first := see(ran), slices.Min(slices.Collect(maps.Values(ran.First)))
+		if !f.steady && first < firstFault {
+			f.steady, f.loaded, s.steady = true, first >= timeline.Load.From, append(s.steady, f)
 		}
 	}
 	leads := map[int]*lead{}
