@@ -39,10 +39,7 @@ func mustOpenCampaign(t *testing.T, dir string) *campaign.Campaign {
 
 // The guide's commands run as they are written, but for one short round of one fault.
 func TestNightlyGuide(t *testing.T) {
-	guide, err := os.ReadFile("../../docs/nightly.md")
-	if err != nil {
-		t.Fatal(err)
-	}
+	guide, _ := campaignGuides(t)
 	// One short round of chaos may miss the guide's bug. A follower that is cut off cannot.
 	cutOff := filepath.Join(t.TempDir(), "cut-off.yaml")
 	if err := os.WriteFile(cutOff, []byte("faults: {at: 1et, for: 4et, partition: {shape: isolate, node: follower}}"), 0o666); err != nil {

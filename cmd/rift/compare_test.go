@@ -1,7 +1,6 @@
 package main
 
 import (
-	"os"
 	"regexp"
 	"testing"
 
@@ -11,10 +10,7 @@ import (
 func TestReleaseGateGuide(t *testing.T) {
 	testenv.Sandbox(t)
 	testenv.Exclusive(t)
-	guide, err := os.ReadFile("../../docs/release-gate.md")
-	if err != nil {
-		t.Fatal(err)
-	}
+	_, guide := campaignGuides(t)
 	lines := regexp.MustCompile(`(?m)^rift [^#\n]*`).FindAllString(string(guide), -1)
 	if len(lines) != 5 {
 		t.Fatalf("the guide has %d commands, and this test knows 5", len(lines))

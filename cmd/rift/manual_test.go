@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -37,6 +38,20 @@ func manual(t *testing.T) map[string]string {
 		}
 	}
 	return pages
+}
+
+// campaignGuides returns the two parts of one page, each of whose commands a test runs.
+func campaignGuides(t *testing.T) (nightly, gate []byte) {
+	t.Helper()
+	page, err := os.ReadFile(filepath.Join(checkout, "docs", "campaigns.md"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	nightly, gate, found := bytes.Cut(page, []byte("\n## Gating a release\n"))
+	if !found {
+		t.Fatal("the page on campaigns has no section on gating a release")
+	}
+	return nightly, gate
 }
 
 // inProse returns the pattern's group wherever it matches outside a page's code blocks.
