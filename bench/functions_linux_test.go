@@ -13,7 +13,8 @@ import (
 func BenchmarkFunctions(b *testing.B) {
 	testenv.Sandbox(b)
 	etcd, binary := testenv.Program(b, "etcd"), testenv.Rift(b)
-	const unmet = "[{when: {event: function, match: 'backend\\.defragdb$|EtcdServer..(AddMember|RemoveMember)$', within: 1h}, kill: {node: trigger}}], coverage: true"
+	const unmet = "[{when: {event: function, match: 'backend\\.defragdb$|EtcdServer..(AddMember|RemoveMember)$', within: 1h}, kill: {node: trigger}}, " +
+		"{hold: {node: n1, function: 'EtcdServer..applyAll$', count: 1, by: 1us}}], coverage: true" // A run in which no fault bites does not pass.
 	b.Run("start", func(b *testing.B) {
 		// An election comes after a random time, unless a member is alone.
 		seen := timings{}
