@@ -72,5 +72,5 @@ func TestIncidentGuide(t *testing.T) {
 	term.enter("rift shrink incident --budget 1ns", "did not come again.*budget", 3)
 	term.enter("rift shrink incident --budget 0", "must be above zero", 2)
 	term.enter("mkdir empty && rift shrink empty", "holds no run", 2)
-	term.enter("rift run chaos --set duration=100ms --out calm; rift shrink calm", "nothing to shrink", 2)
+	term.enter("echo 'duration: 100ms' > calm.yaml; rift run calm.yaml --out calm; rift shrink calm", "nothing to shrink", 2)
 }
