@@ -1,6 +1,7 @@
 package checker
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -63,7 +64,7 @@ func (commandHistory) Judge(ctx context.Context, a *Run) (Result, error) {
 	if err != nil {
 		return Result{Verdict: Unknown, Summary: "the command's history cannot be checked: " + err.Error()}, ctx.Err()
 	}
-	if why := tooLittle(written.History); result.Verdict == Valid && why != "" {
+	if why := cmp.Or(tooLittle(written.History), written.endsEarly(a)); result.Verdict == Valid && why != "" {
 		result.Verdict, result.Summary = Unknown, "the command's history "+why
 	}
 	written.place(&result, a.Load)
@@ -85,6 +86,23 @@ func tooLittle(h *history.History) string {
 		return fmt.Sprintf("is cut off in line %d", h.CutOff)
 	case succeeded < minOperations || writes == 0:
 		return fmt.Sprintf("has too few operations that succeeded: %d, with %s", succeeded, trace.Count(writes, "write"))
+	}
+	return ""
+}
+
+// endsEarly says which fault came after the last operation that succeeded, if the
+// history's times are nanoseconds since 1970 and so can tell.
+func (w WrittenHistory) endsEarly(a *Run) string {
+	last := time.Duration(-1)
+	for _, op := range w.All() {
+		if done, _ := op.Completed(); op.Outcome() == history.OK {
+			last = max(last, time.Duration(done.Time-w.Began.UnixNano()))
+		}
+	}
+	for _, f := range a.Faults {
+		if _, planned := a.Entry(f); planned && last >= 0 && last < f.From {
+			return fmt.Sprintf("has no operation that succeeded after %s, so it says nothing of %s", trace.Seconds(last), f.Text)
+		}
 	}
 	return ""
 }

@@ -43,8 +43,10 @@ func (r *run) plan(ctx context.Context, name string) (*node, error) {
 	var mounts []mount.Mount
 	for _, p := range n.Programs {
 		image, err := r.image(ctx, n, p)
-		if err != nil {
-			return nil, err
+		if err != nil && n.service.Build != nil {
+			return nil, &cluster.HostError{Node: name, Setting: "build", Err: err}
+		} else if err != nil {
+			return nil, &cluster.HostError{Node: name, Setting: "image", Err: err}
 		}
 		n.images, mounts = append(n.images, image), append(mounts, image.mounts...)
 	}

@@ -44,7 +44,7 @@ func (s *streamed) Close() error {
 	return nil
 }
 
-func (s *streamed) open(ctx context.Context, clients *node, nodes []*node) (func() (*agent.Peer, error), error) {
+func (s *streamed) open(ctx context.Context, _ *node, nodes []*node) (func() (*agent.Peer, error), error) {
 	if len(s.spec.Guest.Writable) > 0 {
 		return nil, errors.New("the command workload runs a program of this machine, so it needs the sandbox or a Docker daemon that shares this machine's files")
 	}

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -222,4 +223,19 @@ func (c *command) saveHistory() error {
 		return nil
 	}
 	return c.d.log.out.SaveCommandHistory(path)
+}
+
+// outOfService returns those of the nodes that do not serve by some time. A command
+// may shrug off every error, so Rift asks them itself.
+func (d *deployment) outOfService(ctx context.Context, nodes []string, by time.Duration) []string {
+	ctx, cancel := context.WithTimeout(ctx, max(by-d.log.now(), d.variant.Cluster.Recovery))
+	defer cancel()
+	var out sync.Map
+	_ = d.onEveryNode(func(n *node) error { // Nothing here fails.
+		if slices.Contains(nodes, n.name) && n.awaitWork(ctx) != nil {
+			out.Store(n.name, true)
+		}
+		return nil
+	})
+	return d.nodesThat(func(n *node) bool { _, is := out.Load(n.name); return is })
 }

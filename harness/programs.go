@@ -59,11 +59,12 @@ func findPrograms(v *scenario.Variant) (programs, error) {
 func findNode(v *scenario.Variant, node string, first cluster.Program) (*nodePrograms, error) {
 	config := v.Store.Config(v.Cluster.KindOf(node).Name)
 	found, err := locate(first)
-	if err != nil && first.Binary != config.Binary {
+	switch {
+	case err != nil && first.Binary != config.Binary:
 		return nil, v.ErrorAt(err, "binary")
-	} else if err != nil && first == v.Program() {
+	case err != nil && first == v.Program():
 		return nil, v.Store.ErrorAt(fmt.Errorf("%w: install it, or give its path with --set binary=PATH", err), config.Under("binary")...)
-	} else if err != nil {
+	case err != nil:
 		return nil, v.Store.ErrorAt(err, config.Under("binary")...)
 	}
 	p := &nodePrograms{first: first, stores: map[cluster.Program]cluster.Program{first: found}, tools: map[string]string{}}

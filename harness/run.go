@@ -99,7 +99,7 @@ func (j Job) inCluster(ctx context.Context, programs programs, log *eventLog) (s
 	defer fail(nil)
 	hosts, err := j.Runtime.Create(ctx, programs.spec(j.Variant))
 	if err != nil {
-		return 0, placeUser(j.Variant, err)
+		return 0, placeSetting(j.Variant, err)
 	}
 	log.record(trace.Event{Time: log.now(), Type: trace.Created, Text: hosts.Runtime()})
 	d := newDeployment(j, hosts, programs, log, fail)

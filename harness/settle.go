@@ -24,11 +24,15 @@ func (d *deployment) settle(ctx context.Context, history *workloads.Recorder) {
 	c, healed := d.variant.Cluster, d.log.now()
 	d.log.record(trace.Event{Time: healed, Type: trace.Healed})
 	var alive, lagging []string
-	await(ctx, max(nemesis.TCPBackoff(healed), c.StartTimeout)+2*c.Recovery, func() bool {
+	allowed := max(nemesis.TCPBackoff(healed), c.StartTimeout) + 2*c.Recovery
+	await(ctx, allowed, func() bool {
 		alive = d.nodesThat((*node).up)
 		lagging = d.lagging(alive, history.Tally(), healed)
 		return len(lagging) == 0 || len(alive) < c.Quorum()
 	})
+	if d.command != nil {
+		lagging = slices.Compact(slices.Sorted(slices.Values(append(lagging, d.outOfService(ctx, alive, healed+allowed)...))))
+	}
 	waited := d.log.now() - healed
 	if d.command.stop(); ctx.Err() != nil {
 		return

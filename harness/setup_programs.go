@@ -88,14 +88,14 @@ func highestVersion(path string) string {
 	return slices.MaxFunc(matches, func(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b)) })
 }
 
-// placeUser says where the user was given, if that is what a runtime's error is about.
-func placeUser(v *scenario.Variant, err error) error {
-	bad, is := errors.AsType[*cluster.UserError](err)
-	if !is {
+// placeSetting says where a node's setting was given, if a runtime's error is about one.
+func placeSetting(v *scenario.Variant, err error) error {
+	bad, is := errors.AsType[*cluster.HostError](err)
+	if !is || (bad.Setting == "image" && v.Image != "") {
 		return err
 	} else if v.Store.Compose == nil {
-		return v.Store.ErrorAt(err, v.Store.Config(v.Cluster.KindOf(bad.Node).Name).Under("user")...)
+		return v.Store.ErrorAt(err, v.Store.Config(v.Cluster.KindOf(bad.Node).Name).Under(bad.Setting)...)
 	}
 	services := slices.Concat(v.Store.NodeServices(), v.Store.Jobs)
-	return compose.ErrorAt(v.Store.Compose, err, "services", services[slices.Index(v.Hosts(), bad.Node)], "user")
+	return compose.ErrorAt(v.Store.Compose, err, "services", services[slices.Index(v.Hosts(), bad.Node)], bad.Setting)
 }

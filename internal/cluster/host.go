@@ -76,3 +76,12 @@ func (s Spec) Image() string {
 	}
 	return ""
 }
+
+// A HostError says that a node cannot have what one of its settings asks for.
+type HostError struct {
+	Node    string
+	Setting string // user, image or build
+	Err     error
+}
+
+func (e *HostError) Error() string { return e.Err.Error() }

@@ -39,11 +39,3 @@ func isID(text string) bool {
 	_, err := strconv.ParseUint(text, 10, 31)
 	return err == nil
 }
-
-// A UserError says that a node cannot run its programs as the user that it was given.
-type UserError struct {
-	Node string
-	Err  error
-}
-
-func (e *UserError) Error() string { return e.Err.Error() }

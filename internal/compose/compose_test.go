@@ -79,13 +79,25 @@ volumes: {one: , both: }
 
 func TestValuesOfEnvironmentFilesAndSecretsAreHidden(t *testing.T) {
 	_, err := plan(t, map[string]string{
-		".env": "\ufeffFROM_DOT=dotted-value\r\n", "a.env": "SITE='somewhere far'\nDB_PASS=pw1\nREPLICAS=3\nEMPTY_PASSWORD=yes\n", "token": "s3cr3t\n",
+		".env": "\ufeffFROM_DOT=dotted-value\r\n", "a.env": "URL=db://u:in%2Durl@h/d\nWIDE=grüße!\nSITE='somewhere far'\nDB_PASS=pw1\nREPLICAS=3\nEMPTY_PASSWORD=yes\n", "token": "s3cr3t\n",
 		"compose.yaml": "services: {a: {image: a, env_file: a.env, secrets: [token]}}\nsecrets: {token: {file: token}}\n",
 	})
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got, want := redact.Secrets("dotted-value somewhere+far pw1 s3cr3t 3 yes"), strings.Repeat(redact.Hidden+" ", 4)+"3 yes"; got != want {
+	if got, want := redact.Secrets(`dotted-value somewhere+far pw1 s3cr3t in-url gr\u00fc\u00dfe! 3 yes`), strings.Repeat(redact.Hidden+" ", 6)+"3 yes"; got != want {
 		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestABadEnvironmentFileIsNotQuoted(t *testing.T) {
+	for _, name := range []string{".env", "a.env"} {
+		for _, text := range []string{"A=1\nPASS=\"sesame\n", "A=1\nsesame!=x\n", "A=${sesame\n"} {
+			files := map[string]string{"compose.yaml": "services: {a: {image: a, env_file: a.env}}", "a.env": ""}
+			files[name] = text
+			if _, err := plan(t, files); err == nil || strings.Contains(err.Error(), "sesame") || !strings.Contains(err.Error(), name) {
+				t.Errorf("%q in %s gave %v", text, name, err)
+			}
+		}
 	}
 }

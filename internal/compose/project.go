@@ -5,6 +5,7 @@ package compose
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -57,7 +58,7 @@ func Load(files []string, named ...string) (*Project, error) {
 	}
 	options, err := cli.NewProjectOptions(files, cli.WithOsEnv, cli.WithEnvFiles(), cli.WithDotEnv, cli.WithDefaultProfiles())
 	if err != nil {
-		return nil, fmt.Errorf("%s: %v", files[0], err) //nolint:errorlint // The same holds for a missing .env.
+		return nil, (&Project{files: files}).locate(err)
 	}
 	loaded, err := options.LoadProject(context.Background())
 	p := &Project{loaded, files}
@@ -114,13 +115,21 @@ func (p *Project) Needed(names []string) (services, jobs []string) {
 // serviceInError finds the service, and perhaps its key, that one of the library's errors is about.
 var serviceInError = regexp.MustCompile(`services\.([\w-]+)(?:\.(\w+))?(?:.* properties '(\w+)')?|service "([^"]+)"`)
 
+var (
+	badVariable = regexp.MustCompile(`(?s)(failed to read .*?(: line \d+)?): (unterminated|unexpected|key cannot|[iI]nvalid template).*`)
+	validating  = regexp.MustCompile(`^validating \S+: `)
+)
+
 // locate gives one of the library's errors a line, if it names a service.
 func (p *Project) locate(err error) error {
+	// The library quotes the line of an environment file that it cannot read.
+	text := badVariable.ReplaceAllString(err.Error(), "$1: this is not NAME=VALUE, or a quote is not closed")
+	err = errors.New(strings.Replace(validating.ReplaceAllString(text, ""), "false schema", "is not a key that Compose knows", 1))
 	if found := serviceInError.FindStringSubmatch(err.Error()); found != nil {
 		found[0] = "services"
 		return p.errorAt(err, slices.DeleteFunc(found, func(key string) bool { return key == "" })...)
 	}
-	return fmt.Errorf("%s: %v", p.files[0], err) //nolint:errorlint // It must not read as a missing system file.
+	return fmt.Errorf("%s: %w", p.files[0], err)
 }
 
 // LargestGroup guesses which services are the store: the most that run one image,

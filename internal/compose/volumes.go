@@ -85,6 +85,8 @@ func (p *Project) attach(h *cluster.Host, s types.ServiceConfig, services, jobs 
 func (p *Project) refuseVolume(v types.ServiceVolumeConfig) error {
 	declared := p.Volumes[v.Source]
 	switch info, err := os.Stat(v.Source); {
+	case !path.IsAbs(v.Target):
+		return errors.New("this is no absolute path; Compose takes a name of one letter for a Windows drive")
 	case v.Type == types.VolumeTypeTmpfs:
 	case v.Type == types.VolumeTypeBind && err == nil && !info.IsDir() && !info.Mode().IsRegular():
 		return errors.New("a socket or a device of this machine would be a way out of the cluster")

@@ -209,7 +209,7 @@ func (c *client) interpret(f adapt.F, described *Request, r response) (adapt.Ans
 func (s Source) find(f adapt.F, body string) (a adapt.Answer, err error) {
 	switch {
 	case s.JSON == "" && !f.Lists():
-		a = adapt.Answer{Known: true, Value: workloads.Value(body)}
+		a = adapt.Answer{Known: true, Value: workloads.Value(strings.TrimRight(body, "\r\n"))} // Rift writes no line ends, and servers add one.
 		if f == adapt.Count {
 			a.Value = workloads.Value(strings.TrimSpace(body))
 		}

@@ -88,9 +88,9 @@ func (t Thread) Stopping() bool {
 	return (t.Stuck() || t.state == "t") && t.pending&(1<<(unix.SIGSTOP-1)) != 0
 }
 
-// Family returns a process, the others of the group that it leads, and all their
-// descendants. A server's children often start sessions of their own.
-func Family(leader int) (family []int) {
+// Family returns a process, the others of the group that it leads, those with that
+// soft limit on file locks, and all their descendants.
+func Family(leader int, locks uint64) (family []int) {
 	children := map[int][]int{}
 	for _, pid := range Others() {
 		text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
@@ -98,7 +98,8 @@ func Family(leader int) (family []int) {
 		var parent, group int
 		// The name before the last parenthesis may hold anything.
 		_, _ = fmt.Sscan(string(text[strings.LastIndexByte(string(text), ')')+1:]), &state, &parent, &group)
-		if pid == leader || group == leader {
+		limits, _ := os.ReadFile(fmt.Sprintf("/proc/%d/limits", pid))
+		if pid == leader || group == leader || strings.Contains(string(limits), fmt.Sprintf("%-25s %d ", "Max file locks", locks)) {
 			family = append(family, pid)
 		} else {
 			children[parent] = append(children[parent], pid)

@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net/url"
 	"regexp"
 	"slices"
@@ -12,6 +13,8 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"unicode/utf16"
+	"unicode/utf8"
 )
 
 // Hidden stands in for a secret.
@@ -54,10 +57,26 @@ func AddValue(texts ...string) {
 		text = strings.TrimSpace(text)
 		inGo := strconv.Quote(text)
 		inJSON, _ := json.Marshal(text) // Marshalling a string cannot fail.
-		forms = append(forms, text, inGo[1:len(inGo)-1], string(inJSON[1:len(inJSON)-1]), url.QueryEscape(text))
+		// Python and Java write what is not ASCII as escapes of UTF-16.
+		var escaped strings.Builder
+		for _, unit := range utf16.Encode([]rune(string(inJSON[1 : len(inJSON)-1]))) {
+			if unit < utf8.RuneSelf {
+				escaped.WriteByte(byte(unit))
+			} else {
+				fmt.Fprintf(&escaped, `\u%04x`, unit)
+			}
+		}
+		// A program may take a URL or a connection string apart, and log its password alone.
+		for _, found := range innerPassword.FindAllStringSubmatch(text, -1) {
+			decoded, _ := url.PathUnescape(found[1]) // One that is not escaped stands as it is.
+			forms = append(forms, found[1], decoded, found[2])
+		}
+		forms = append(forms, escaped.String(), text, inGo[1:len(inGo)-1], string(inJSON[1:len(inJSON)-1]), url.QueryEscape(text))
 	}
 	add(forms)
 }
+
+var innerPassword = regexp.MustCompile(`://[^/:@\s]*:([^\s]+)@|(?i:password|pwd|secret|token)=([^\s;&]{4,})`)
 
 // keyLine matches a line of base64 in a PEM file, unless it is so short that it
 // could be any word.

@@ -32,9 +32,10 @@ const tell = `#!/bin/sh
 echo "told $1, finds $(getent hosts aide2), as $(id -u)"
 for dir in /tmp /dev/shm; do (set -C; echo >$dir/%s) || echo "$dir is shared"; done
 cat /tmp/shown && echo >/tmp/shown
+(setsid sh -c 'while sleep 0.05; do echo tick $$; done' &)
 sleep 0.2
 echo done
-setsid sh -c 'while sleep 0.05; do echo tick; done'
+exec sleep 60
 `
 
 const programFaults = `
@@ -76,6 +77,11 @@ func TestKindsOfNodesAndTheirPrograms(t *testing.T) {
 				if !regexp.MustCompile(pattern).MatchString(logs[node]) {
 					t.Errorf("the log of %s does not match %s:\n%s", node, pattern, logs[node])
 				}
+			}
+			// The daemon of the first start has ended with its program.
+			_, second, _ := strings.Cut(logs["n1"][strings.LastIndex(logs["n1"], "told aide1"):], "\n")
+			if old := regexp.MustCompile(`tick \d+\n`).FindString(strings.TrimSuffix(logs["n1"], second)); old != "" && strings.Contains(second, old) {
+				t.Errorf("the kill missed a daemon:\n%s", logs["n1"])
 			}
 			var first, ready float64
 			_, _ = fmt.Sscan(logs["n1"], &first) // A failure leaves 0, which fails below.

@@ -69,14 +69,16 @@ func (s *System) resolveCompose() (err error) {
 	rest, jobs := project.Needed(wanted)
 	isListed := func(name string) bool { return slices.Contains(listed, name) }
 	rest, s.Jobs = slices.DeleteFunc(rest, isListed), append(append([]string{}, s.Jobs...), slices.DeleteFunc(jobs, isListed)...)
-	if s.Services == nil {
+	switch support := s.Kinds[supportKind]; {
+	case s.Services == nil:
 		s.Services = append([]string{}, rest...)
-	} else if s.Kinds[supportKind] != nil {
-		s.Kinds[supportKind].Services = append(s.Kinds[supportKind].Services, rest...)
-	} else if len(rest) > 0 {
+	case support != nil:
+		support.Services = append(support.Services, rest...)
+	case len(rest) > 0:
 		s.Kinds[supportKind] = &Kind{Services: rest, Needs: "all", NodeConfig: NodeConfig{keys: []string{"services"}}}
 	}
-	return nil
+	_, err = project.Plan(s.NodeServices(), s.Jobs, NodeOf)
+	return err
 }
 
 var serviceName = regexp.MustCompile(`^\w[\w.-]{0,62}$`)

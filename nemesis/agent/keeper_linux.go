@@ -137,7 +137,7 @@ func (k *keeper) start(p cluster.Process, output *os.File, steered bool) (messag
 	}
 	start := k.starter(steered, p.Tool != "")
 	s := &store{gone: make(chan struct{})}
-	programs := []*program{{Command: p.Command(), output: output}}
+	programs := []*program{{Command: p.Command(), output: output, start: start}}
 	if len(p.Others) > 0 {
 		var err error
 		if s.programs, err = label(append([]cluster.Command{p.Command()}, p.Others...), output, start); err != nil {
@@ -147,8 +147,7 @@ func (k *keeper) start(p cluster.Process, output *os.File, steered bool) (messag
 		programs = s.programs
 	}
 	for _, c := range programs {
-		var err error
-		if c.pid, err = k.spawn(c.Command, c.output, start); err != nil {
+		if err := k.launch(c); err != nil {
 			s.finish()
 			_ = unix.Kill(-1, unix.SIGKILL) // fails if there is nobody
 			return message{}, err

@@ -68,7 +68,7 @@ func (c *remote) configure() error {
 	for _, name := range c.Spec.Nodes {
 		for _, slot := range c.Nodes[name].Slots {
 			if _, err := slot.Keeper.ask(message{Op: opConfigure, Settings: slot.Settings}); err != nil {
-				return &cluster.UserError{Node: name, Err: err}
+				return &cluster.HostError{Node: name, Setting: "user", Err: err}
 			}
 		}
 	}

@@ -27,7 +27,8 @@ type program struct {
 	cluster.Command
 	output *os.File
 	start  func(*exec.Cmd) error
-	pid    int  // 0 while a fault keeps it down
+	pid    int // 0 while a fault keeps it down
+	mark   uint64
 	ending bool // a fault has signalled its process
 	frozen bool // likewise with SIGSTOP, which a traced process may not yet show
 }
@@ -57,7 +58,7 @@ func label(commands []cluster.Command, output *os.File, start func(*exec.Cmd) er
 		if err != nil {
 			return programs, err
 		}
-		programs = append(programs, &program{Command: c, output: sink, start: start})
+		programs = append(programs, &program{Command: c, output: sink, start: start, mark: firstMark + uint64(len(programs))})
 		copying.Go(func() {
 			defer source.Close()
 			for lines := bufio.NewReaderSize(source, maxLabelledLine); ; {
@@ -107,7 +108,7 @@ func (k *keeper) settlePrograms() (err error) {
 	for _, p := range s.programs {
 		down, frozen := k.holdsOn(p)
 		if p.pid == 0 && len(down) == 0 {
-			if p.pid, err = k.spawn(p.Command, p.output, p.start); err != nil {
+			if err = k.launch(p); err != nil {
 				return err
 			}
 			s.pids = append(s.pids, p.pid)
@@ -116,15 +117,15 @@ func (k *keeper) settlePrograms() (err error) {
 		case p.pid == 0:
 			continue
 		case p.ending && len(down) == 0: // The fault is over, so its patience is too.
-			signalFamily(p.pid, unix.SIGKILL)
+			p.signal(unix.SIGKILL)
 		case len(down) > 0 && !p.ending:
 			k.endProgram(p, down[0].Patience)
 		case len(frozen) > 0 || k.frozen:
 			p.frozen = true
-			signalFamily(p.pid, unix.SIGSTOP)
+			p.signal(unix.SIGSTOP)
 		case p.frozen:
 			p.frozen = false
-			signalFamily(p.pid, unix.SIGCONT)
+			p.signal(unix.SIGCONT)
 		}
 		for _, hold := range slices.Concat(down, frozen) {
 			hold.met = 1
@@ -136,7 +137,7 @@ func (k *keeper) settlePrograms() (err error) {
 func (k *keeper) endProgram(p *program, patience time.Duration) {
 	pid := p.pid
 	if p.ending = true; patience == 0 {
-		signalFamily(pid, unix.SIGKILL)
+		p.signal(unix.SIGKILL)
 		return
 	}
 	_ = unix.Kill(pid, cmp.Or(k.stopSignal, unix.SIGTERM)) // It may have just ended.
@@ -144,16 +145,33 @@ func (k *keeper) endProgram(p *program, patience time.Duration) {
 		k.mu.Lock()
 		defer k.mu.Unlock()
 		if p.pid == pid && slices.Contains(k.store.pids, pid) {
-			signalFamily(pid, unix.SIGKILL)
+			p.signal(unix.SIGKILL)
 		}
 	})
 }
 
-// signalFamily signals a process and all that it started. It stops them first,
+// A program's processes are marked by their limit on file locks. Every descendant
+// inherits it, also a daemon that leaves its parent and its session, and Linux has
+// not enforced it since 2.4.
+const firstMark = 1 << 40
+
+// launch starts a program's process. It is called with the lock held.
+func (k *keeper) launch(p *program) (err error) {
+	var own unix.Rlimit
+	if p.mark != 0 && unix.Getrlimit(unix.RLIMIT_LOCKS, &own) == nil {
+		// Under a lower hard limit this fails, and only parents and groups tell.
+		_ = unix.Setrlimit(unix.RLIMIT_LOCKS, &unix.Rlimit{Cur: p.mark, Max: own.Max})
+		defer func() { _ = unix.Setrlimit(unix.RLIMIT_LOCKS, &own) }()
+	}
+	p.pid, err = k.spawn(p.Command, p.output, p.start)
+	return err
+}
+
+// signal signals a program's process and all that it started. It stops them first,
 // so that none forks or is orphaned out of reach meanwhile.
-func signalFamily(pid int, signal unix.Signal) {
+func (p *program) signal(signal unix.Signal) {
 	var family []int
-	for found := procfs.Family(pid); len(found) > 0; found = procfs.Family(pid) {
+	for found := procfs.Family(p.pid, p.mark); len(found) > 0; found = procfs.Family(p.pid, p.mark) {
 		if found = slices.DeleteFunc(found, func(pid int) bool { return slices.Contains(family, pid) }); len(found) == 0 {
 			break
 		}
@@ -176,7 +194,7 @@ func (k *keeper) programEnded(pid int, how string) bool {
 	if i < 0 || s.ending || cluster.IsCrash(how) {
 		return false
 	}
-	signalFamily(pid, unix.SIGKILL)
+	s.programs[i].signal(unix.SIGKILL)
 	s.programs[i].pid, s.programs[i].ending = 0, false
 	s.pids = slices.DeleteFunc(s.pids, func(other int) bool { return other == pid })
 	if err := k.settlePrograms(); err != nil {

@@ -71,7 +71,7 @@ func relay(s *stream, agent *net.UnixConn) error {
 			relayLine(s, keeper)
 		}
 	case q.Pipe:
-		output, input, err := (*wire).pipe(nil)
+		output, input, err := new(wire).pipe()
 		if err != nil {
 			return err
 		}
@@ -118,7 +118,7 @@ func relaySocket(s *stream, q request, confirm func(reply)) error {
 			giveUp()
 		}
 	}()
-	far, err := (*wire).connect(nil, ctx, q.Socket, q.Network, q.Address)
+	far, err := new(wire).connect(ctx, q.Socket, q.Network, q.Address)
 	if failed, is := errors.AsType[*net.OpError](err); is {
 		return failed.Err // The controller adds the address again.
 	} else if err != nil {

@@ -1,5 +1,5 @@
 # What happens to the store. Run it with: rift run scenario.yaml
-about: A node is cut off, and later one is killed.
+about: {{if gt (len .Services) 1}}A node is cut off, and later one{{else}}The node{{end}} is killed.
 system: system.yaml
 workload: {name: register}
 duration: 12et   # of the store's election timeouts
