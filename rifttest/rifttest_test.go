@@ -20,7 +20,7 @@ func (w *witness) Errorf(format string, args ...any) { w.failures += fmt.Sprintf
 
 func TestViolationFailsTheTest(t *testing.T) {
 	testenv.Sandbox(t)
-	testenv.Exclusive(t)
+	testenv.Alone(t)
 	w := &witness{TB: t}
 	rifttest.Run(w, "../examples/go/stale-read.yaml", rift.Options{Variants: []string{"follower-read"}, Set: []string{"system=riftkv", "expect=[]", "duration=700ms"}})
 	if !strings.Contains(w.failures, "linearizable failed") {

@@ -37,7 +37,7 @@ func runFairly(t *testing.T, name string, o rift.Options) []*rundir.Result {
 
 func TestBundledScenarios(t *testing.T) {
 	testenv.Sandbox(t)
-	testenv.Exclusive(t)
+	testenv.Alone(t)
 	for _, c := range []struct {
 		name     string
 		variants []string
@@ -52,6 +52,9 @@ func TestBundledScenarios(t *testing.T) {
 		{name: "power-loss", needs: cluster.Spec{Disks: true}},
 		{name: "clock-step", program: "redis-server", needs: cluster.Spec{Clocks: true}},
 	} {
+		if testenv.IsLong() && c.runtime == "" { // TestEveryBundledScenario has it.
+			continue
+		}
 		t.Run(c.name, func(t *testing.T) {
 			if c.program != "" {
 				testenv.Program(t, c.program)
@@ -84,7 +87,7 @@ func TestScenarioMissesWithoutItsFaults(t *testing.T) {
 // Every way for a fault to wait for an event, in one run.
 func TestTriggers(t *testing.T) {
 	testenv.Sandbox(t)
-	testenv.Exclusive(t)
+	testenv.Alone(t)
 	r := runFairly(t, "leader-crash", rift.Options{Variants: []string{"prevote"}, Set: []string{
 		"duration=16et", "nodes=5", "roles={first: leader, second: trigger}",
 		`faults=[

@@ -1,5 +1,3 @@
-//go:build long
-
 package scenario_test
 
 import (
@@ -16,7 +14,6 @@ import (
 	"github.com/rift-harness/rift/internal/testenv"
 )
 
-// Run with: go test -tags long -run EveryBundled -parallel 3 -timeout 20m ./internal/scenario
 func TestEveryBundledScenario(t *testing.T) {
 	testenv.Sandbox(t)
 	testenv.Exclusive(t)

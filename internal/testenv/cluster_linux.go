@@ -24,14 +24,21 @@ func Sandbox(t testing.TB) {
 	}
 }
 
-// Exclusive waits until no other test of the same `go test` command holds the
+// Exclusive is Alone for a test of the longer suite.
+func Exclusive(t testing.TB) {
+	t.Helper()
+	Long(t)
+	Alone(t)
+}
+
+// Alone waits until no other test of the same `go test` command holds the
 // machine, and holds it until this one and its subtests end. Packages are
 // tested side by side, and a starved cluster proves nothing.
-func Exclusive(t testing.TB) {
+func Alone(t testing.TB) {
 	t.Helper()
 	// An abstract socket is a lock that leaves no file, and dies with its holder.
 	name := fmt.Sprintf("@rift-test-%d", os.Getppid())
-	for deadline := time.Now().Add(9 * time.Minute); ; time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(20 * time.Minute); ; time.Sleep(20 * time.Millisecond) {
 		lock, err := net.Listen("unix", name)
 		if err == nil {
 			t.Cleanup(func() { lock.Close() })

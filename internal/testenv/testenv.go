@@ -15,6 +15,17 @@ import (
 	"github.com/docker/docker/client"
 )
 
+// IsLong reports whether the longer suite was asked for.
+func IsLong() bool { return os.Getenv("RIFT_LONG") != "" }
+
+// Long skips a test unless it was.
+func Long(t testing.TB) {
+	t.Helper()
+	if _, isTest := t.(*testing.T); isTest && !IsLong() {
+		t.Skip("this is in the longer suite: set RIFT_LONG=1")
+	}
+}
+
 // Program returns the path of an installed program, or skips the test.
 func Program(t testing.TB, name string) string {
 	t.Helper()
