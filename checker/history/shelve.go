@@ -7,6 +7,7 @@ import (
 	"io"
 	"iter"
 	"maps"
+	"runtime"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -94,7 +95,10 @@ func (s *shelver) afterEvent() {
 		return
 	}
 	open := s.shelve(false)
-	s.Patience = 0
+	if s.Patience > s.Hold { // The collector would let the heap grow to twice what has just left it.
+		s.Patience = 0
+		runtime.GC()
+	}
 	if !watch {
 		return
 	}
