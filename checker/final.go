@@ -147,11 +147,12 @@ func (c *finalCensus) reach() (reads, caveat string) {
 		}
 	}
 	through := len(nodes)
-	if own > 0 && (own == through || routed) {
+	switch {
+	case own > 0 && (own == through || routed):
 		return "final reads of the own copies of " + trace.Count(own, "node"), ""
-	} else if routed && through == 1 {
+	case routed && through == 1:
 		caveat = "the client cannot read each node's own copy, so the replicas were not read"
-	} else if through > 1 {
+	case through > 1:
 		caveat = "the client cannot read each node's own copy, so one node may have answered all final reads"
 	}
 	return "final reads through " + trace.Count(through, "node"), caveat

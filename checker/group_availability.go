@@ -152,12 +152,13 @@ func (c availability) hiddenOutages(a *Run) (violations, doubts []Finding) {
 		if node >= 0 && op.Group() == "" && op.Outcome() != history.OK && !rejected && (slow || (a.IsRead(op) && !a.Routed)) {
 			timeouts[node] = append(timeouts[node], Interval{at, when(op) + a.ElectionTimeout})
 		}
-		if a.IsRead(op) || node < 0 || (op.Group() != "" && op.Outcome() != history.OK) {
+		switch {
+		case a.IsRead(op) || node < 0 || (op.Group() != "" && op.Outcome() != history.OK):
 			continue
-		} else if op.Outcome() == history.OK || rejected {
+		case op.Outcome() == history.OK || rejected:
 			delete(byKey, op.Key())
 			continue
-		} else if !slow && (op.IsCAS() || a.Workload.Effect(op.F()) == Leases || a.Routed) {
+		case !slow && (op.IsCAS() || a.Workload.Effect(op.F()) == Leases || a.Routed):
 			continue // Those are refused in a healthy store too.
 		}
 		s, ok := byKey[op.Key()]

@@ -31,11 +31,11 @@ func (n *node) readLog(p *process, output io.ReadCloser) {
 			if found := pattern.FindIndex(line); found != nil && !panicked {
 				panicked, line = true, line[max(0, found[0]-tailLength/2):]
 				e := trace.Event{Time: at, Type: trace.Panic, Nodes: []string{n.name}, Text: n.name + " logged: " + excerpt(line)}
-				if p.allowance.coversLine(excerpt(line)) {
-					return
-				} else if n.is(nemesis.Member) {
+				switch {
+				case p.allowance.coversLine(excerpt(line)):
+				case n.is(nemesis.Member):
 					d.log.record(e)
-				} else {
+				default:
 					p.complaint = &e
 				}
 				return

@@ -105,7 +105,7 @@ func blindTime(summaries []campaign.Summary, find *regexp.Regexp) string {
 	for _, s := range summaries {
 		first := notFound
 		for _, g := range s.Groups {
-			if g.Find != nil && find.MatchString(g.Find.Anomaly.String()) {
+			if g.Find != nil && find.MatchString(g.Find.String()) {
 				first = min(first, time.Duration(g.Find.FirstMS)*time.Millisecond)
 			}
 		}

@@ -60,12 +60,13 @@ func (m Mix) validate(k Kind) error {
 // cannot do the workload.
 func (s Settings) mixFor(client Client) ([]share, error) {
 	unsuited := fmt.Errorf("this system's client cannot do the %s workload", s.Name)
-	if is[noClient](client) {
+	switch {
+	case is[noClient](client):
 		return nil, errors.New("this system has no client, so its workload must be a command")
-	} else if !s.Workload().Suits(client) && s.Name.Kind().defaults.Suits(client) {
+	case !s.Workload().Suits(client) && s.Name.Kind().defaults.Suits(client):
 		settings, _ := json.Marshal(s.Workload()) // they were decoded from a file
 		return nil, fmt.Errorf("%w with %s", unsuited, settings)
-	} else if !s.Workload().Suits(client) {
+	case !s.Workload().Suits(client):
 		return nil, unsuited
 	}
 	can := func(Operation) bool { return true }

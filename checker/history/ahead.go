@@ -101,8 +101,10 @@ func (l *lookahead) cut(offset int64) {
 			c.text = make([]byte, chunkBytes)
 		}
 		n, err := copy(c.text[:chunkBytes], unended), error(nil)
-		for more := 0; n < chunkBytes && err == nil; n += more {
+		for n < chunkBytes && err == nil {
+			var more int
 			more, err = l.r.Read(c.text[n:chunkBytes])
+			n += more
 		}
 		end := n
 		if last := bytes.LastIndexByte(c.text[:n], '\n'); last >= 0 && err == nil {

@@ -170,7 +170,10 @@ func TestAWatcherSeesAnOpenOperationAsInfo(t *testing.T) {
 `
 	var seen []string
 	watch := func(changed iter.Seq2[*History, error]) time.Duration {
-		for h := range changed {
+		for h, err := range changed {
+			if err != nil {
+				t.Error(err)
+			}
 			seen = append(seen, strings.Join(each(h, func(op Op) string { return op.Outcome().String() }), " "))
 		}
 		return 0

@@ -23,8 +23,9 @@ func newFunctionsCommand() *cobra.Command {
 		Long: `List the functions of a Linux program or library whose names match a
 regular expression, as a function event or a hold would find them. BINARY
 is a path, or a name on the PATH. A Go binary may be stripped.`,
-		Example: "  rift functions etcd 'WAL.*Save'\n  rift functions redis-server --libraries sync$",
-		Args:    cobra.RangeArgs(1, 2),
+		Example:           "  rift functions etcd 'WAL.*Save'\n  rift functions redis-server --libraries sync$",
+		Args:              cobra.RangeArgs(1, 2),
+		ValidArgsFunction: upTo(1, anyFile),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			pattern, err := regexp.Compile(strings.Join(args[1:], ""))
 			if err != nil {

@@ -140,13 +140,14 @@ func (l *live) Progress(label string, p harness.Progress) {
 	}
 	several := slices.ContainsFunc(p.Nodes, func(s trace.Sample) bool { return s.Group != "" && s.Group != p.Nodes[0].Group })
 	for _, s := range p.Nodes {
-		if several { // A line has room only for the leaders.
+		switch {
+		case several: // A line has room only for the leaders.
 			if s.Error == "" && s.Role == trace.Leader {
 				parts = append(parts, fmt.Sprintf("%s leads %s@%d", s.Node, s.Group, s.Term))
 			}
-		} else if s.Error != "" {
+		case s.Error != "":
 			parts = append(parts, s.Node+" ?")
-		} else if s.Role != "" {
+		case s.Role != "":
 			parts = append(parts, fmt.Sprintf("%s %s@%d", s.Node, s.Role, s.Term))
 		}
 	}

@@ -13,11 +13,11 @@ import (
 func TestACampaignKnowsWhatNoRunReached(t *testing.T) {
 	timeline := checker.NewTimeline(checker.Setup{}, []trace.Event{{Type: trace.Start, Time: 2 * time.Second}, {Type: trace.Settled, Time: time.Minute}}, nil, nil)
 	c := &Campaign{Manifest: Manifest{Cells: []Cell{{Subject: "store"}}}}
-	for i, seconds := range [][]time.Duration{{1, 3, 3, 0}, {0, 1, 0, 0}, {0, 0, 0, 0, 0}} {
+	for i, seconds := range [][]int{{1, 3, 3, 0}, {0, 1, 0, 0}, {0, 0, 0, 0, 0}} {
 		var functions []trace.Function
 		for j, at := range seconds {
 			if functions = append(functions, trace.Function{Name: string(rune('a' + j)), Program: "p"}); at > 0 {
-				functions[j].First = map[string]time.Duration{"n1": at * time.Second}
+				functions[j].First = map[string]time.Duration{"n1": time.Duration(at) * time.Second}
 			}
 		}
 		e := Entry{Index: i, Coverage: Coverage{Functions: coverFunctions(timeline, functions)}}

@@ -151,7 +151,7 @@ func (c *Campaign) finds() (groups []Group) {
 	var anomalies []Anomaly
 	for _, e := range entries {
 		for _, s := range e.Trial.Signs {
-			if i := slices.IndexFunc(anomalies, func(a Anomaly) bool { return s.Explains(a) }); i >= 0 {
+			if i := slices.IndexFunc(anomalies, s.Explains); i >= 0 {
 				anomalies[i] = s.Anomaly
 			} else if !slices.ContainsFunc(anomalies, func(a Anomaly) bool { return a.Explains(s.Anomaly) }) {
 				anomalies = append(anomalies, s.Anomaly)

@@ -111,7 +111,7 @@ func safeLines(lines []string) string {
 func (g Group) title() string {
 	title := fmt.Sprintf("%s: %s", g.Subject, g.Cause)
 	if g.Find != nil {
-		title += ": " + g.Find.Anomaly.String()
+		title += ": " + g.Find.String()
 	} else if g.Known != "" {
 		title += " (known: " + g.Known + ")"
 	}

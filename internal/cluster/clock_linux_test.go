@@ -143,8 +143,8 @@ type script struct {
 	lines chan string
 }
 
-func (s stage) startScript(t *testing.T, program int, args ...string) script {
-	output, wait, err := s.Start("n1", cluster.Process{Program: s.programs[program], Args: args})
+func (s stage) startScript(t *testing.T, args ...string) script {
+	output, wait, err := s.Start("n1", cluster.Process{Program: s.programs[1], Args: args})
 	check(t, err)
 	c := script{t, s, make(chan string, 1000)}
 	go func() {
@@ -271,7 +271,7 @@ func TestWaitsFollowTheClock(t *testing.T) {
 			s := newStage(t, need(t, build.runtime, binary), cluster.Spec{Clocks: true}, binary)
 			for _, test := range cases {
 				t.Run(test.name, func(t *testing.T) {
-					c := s.startScript(t, 1)
+					c := s.startScript(t)
 					if line := c.line(); line != "listening" {
 						t.Fatalf("the program said %q", line)
 					}
@@ -305,7 +305,7 @@ func (c script) churn() (stop func()) {
 // Tracing loses no signal, and a thread that Rift holds for a moment is no pause.
 func TestClockKeepsSignals(t *testing.T) {
 	binary := compile(t, "gcc", "signals", "-pie")
-	c := newStage(t, need(t, "sandbox"), cluster.Spec{Clocks: true}, binary).startScript(t, 1)
+	c := newStage(t, need(t, "sandbox"), cluster.Spec{Clocks: true}, binary).startScript(t)
 	defer c.churn()()
 	for range 10 {
 		if line := c.line(); line != "50 more" {
@@ -337,7 +337,7 @@ func TestClockOfLockedMemory(t *testing.T) {
 
 func TestAFakedClockHidesIOUring(t *testing.T) {
 	s := newStage(t, need(t, "sandbox"), cluster.Spec{Clocks: true}, compile(t, "gcc", "uring", "-pie"))
-	if got := s.startScript(t, 1).line(); got != "ENOSYS" {
+	if got := s.startScript(t).line(); got != "ENOSYS" {
 		t.Errorf("io_uring_setup gave %s", got)
 	}
 }

@@ -25,7 +25,7 @@ func (c script) wantLines(lines ...string) {
 // wantThirdHeld starts testdata/functions.c, whose third call must wait for the trap.
 func (s stage) wantThirdHeld(t *testing.T, function string, args ...string) (script, cluster.Armed) {
 	trap := must(s.Arm("n1", nemesis.Trap{Function: "^commit", Count: 3}))(t)
-	c := s.startScript(t, 1, args...)
+	c := s.startScript(t, args...)
 	c.wantLines("in 1", "in 2")
 	if met := must(trap.Wait())(t); met.Function != function {
 		t.Errorf("the thread is held in %q", met.Function)
@@ -88,7 +88,7 @@ func TestBreakpointsChangeNothingElse(t *testing.T) {
 	s := newStage(t, need(t, "sandbox"), cluster.Spec{Functions: true, Coverage: true, Clocks: true}, compile(t, "gcc", "functions", "-pie"))
 	t.Run("no call of any thread is missed", func(t *testing.T) {
 		exact, stepped := must(s.hold("n1", nemesis.Hold{Function: "^exact_", By: 1}))(t), must(s.hold("n1", nemesis.Hold{Function: "^stepped$", By: 1}))(t)
-		s.startScript(t, 1, "round").wantLines("round")
+		s.startScript(t, "round").wantLines("round")
 		if impact := must(exact())(t); impact.Met != 7*102 {
 			t.Errorf("the impact is %+v", impact)
 		}
@@ -98,7 +98,7 @@ func TestBreakpointsChangeNothingElse(t *testing.T) {
 		}
 	})
 	t.Run("faults come and go at any moment", func(t *testing.T) {
-		c := s.startScript(t, 1, "rounds")
+		c := s.startScript(t, "rounds")
 		defer c.churn()()
 		for i := range 40 {
 			undo := must(s.hold("n1", nemesis.Hold{Function: []string{"^stepped$", "^(exact_|stepped|v?fork$|ignore)"}[i%2], By: time.Duration(i % 3)}))(t)
@@ -132,20 +132,20 @@ func TestCallsOfAStrippedGoProgram(t *testing.T) {
 	}
 	s := newStage(t, need(t, "sandbox"), cluster.Spec{Functions: true}, binary)
 	undo := must(s.hold("n1", nemesis.Hold{Function: `^main\.descend$`, By: 1}))(t)
-	s.startScript(t, 1).wantLines("done")
+	s.startScript(t).wantLines("done")
 	if impact := must(undo())(t); impact.Met != 1000 || !strings.HasSuffix(impact.Text, "main.descend") {
 		t.Errorf("the impact is %+v", impact)
 	}
-	if why := must(s.Missing("n1", nemesis.FunctionPattern{Match: `main\.decsend`}))(t); !strings.Contains(why, "the nearest are main.descend") {
+	if why := must(s.Missing("n1", nemesis.FunctionPattern{Match: `main\.dexcend`}))(t); !strings.Contains(why, "the nearest are main.descend") {
 		t.Errorf("a misspelt function is missing because: %q", why)
 	}
 }
 
 func TestCoverageLastsThroughRestarts(t *testing.T) {
 	s := newStage(t, need(t, "sandbox"), cluster.Spec{Functions: true, Coverage: true}, compile(t, "gcc", "functions", "-pie"))
-	t.Run("first", func(t *testing.T) { s.startScript(t, 1, "child").wantLines("in 1") })
+	t.Run("first", func(t *testing.T) { s.startScript(t, "child").wantLines("in 1") })
 	restarted := time.Now()
-	t.Run("second", func(t *testing.T) { s.startScript(t, 1, "recover").wantLines("recovered", "in 1") })
+	t.Run("second", func(t *testing.T) { s.startScript(t, "recover").wantLines("recovered", "in 1") })
 	least, functions, most := time.Since(restarted), must(s.Coverage("n1"))(t), time.Since(restarted)
 	got := map[string]string{}
 	for _, f := range functions {

@@ -49,7 +49,8 @@ func Of(t *checker.Timeline, functions []trace.Function) (r Run) {
 			continue
 		}
 		k := key{e.Fault.ID, e.After}
-		e.Functions = append(episodes[k].Functions, f)
+		e.Functions = episodes[k].Functions
+		e.Functions = append(e.Functions, f)
 		episodes[k] = e
 	}
 	r.Episodes = slices.SortedFunc(maps.Values(episodes), func(a, b Episode) int { return cmp.Or(cmp.Compare(a.From, b.From), a.Fault.ID-b.Fault.ID) })

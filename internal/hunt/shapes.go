@@ -54,7 +54,7 @@ func (p *composer) trap(node nemesis.Selector, wait time.Duration) (nemesis.Entr
 // runOn returns how long a process goes on without its held thread. Stores commit
 // their batches every tenth of a second or so, whatever their election timeout.
 func (p *composer) runOn() time.Duration {
-	return oneOf[time.Duration](p.rng, 0, 30, 150, 150, 250, 250) * time.Millisecond
+	return time.Duration(oneOf(p.rng, 0, 30, 150, 150, 250, 250)) * time.Millisecond
 }
 
 // failpoints crashes nodes as fast as they come back. A follower's crash needs no election.
@@ -154,8 +154,9 @@ func (p *composer) ramp() (e episode) {
 			cut.Shape = nemesis.Mute // A cut of the slow links too would drop what is late.
 		}
 	}
-	for i := range time.Duration(steps) {
-		e.add(p.Cluster, delay(links, step), i*pace, end-i*pace)
+	for i := range steps {
+		at := time.Duration(i) * pace
+		e.add(p.Cluster, delay(links, step), at, end-at)
 	}
 	return p.rest(e)
 }

@@ -76,7 +76,7 @@ func (h *History) Write(p []byte) (int, error) {
 	if size >= maxPending {
 		_ = h.Flush()
 	} else if start {
-		go h.Flush() //nolint:errcheck // the next one fails too
+		go h.Flush() // If this fails, so does the next.
 	}
 	return len(p), nil
 }

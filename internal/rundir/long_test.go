@@ -41,7 +41,7 @@ func TestHoursOfChaosAreSavedAndOpen(t *testing.T) {
 	// The saved scenario draws the same plan again, for `rift run`.
 	again, _ := scenario.Loader{}.Load(filepath.Join(w.dir, ScenarioFile))
 	redrawn, _ := again[0].Seeded(*again[0].Seed)
-	want, _ := json.Marshal(v.Scenario.Faults)
+	want, _ := json.Marshal(v.Faults)
 	for _, other := range []*scenario.Variant{saved.Variant, redrawn} {
 		if got, _ := json.Marshal(other.Faults); string(got) != string(want) || !other.BestEffort || len(other.Steps) < 3*maxInlineFaults {
 			t.Errorf("%d faults came back, of %d", len(other.Faults), len(v.Faults))

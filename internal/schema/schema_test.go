@@ -74,11 +74,12 @@ func TestEveryFileInTheRepositoryIsValid(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			if filepath.Base(path) == "system.yaml" {
+			switch {
+			case filepath.Base(path) == "system.yaml":
 				systems[path] = text
-			} else if strings.HasPrefix(filepath.Base(path), "campaign") {
+			case strings.HasPrefix(filepath.Base(path), "campaign"):
 				campaigns[path] = text
-			} else if filepath.Base(path) != "compose.yaml" {
+			case filepath.Base(path) != "compose.yaml":
 				scenarios[path] = text
 			}
 		}

@@ -149,7 +149,7 @@ func relocated(image *elf.File, segment *elf.Prog) ([]uint64, error) {
 	skip := -segment.Vaddr % 8
 	words := wordsOf(data[min(skip, uint64(len(data))):])
 	for _, section := range image.Sections {
-		if section.Type != elf.SHT_RELA {
+		if section.Type != elf.SHT_RELA { //nolint:misspell // That is its name.
 			continue
 		}
 		if data, err = section.Data(); err != nil {

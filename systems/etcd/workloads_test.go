@@ -129,7 +129,7 @@ func testRevisions(t *testing.T, c *client) {
 	s.AskProgress()
 	notices, noticeErr := s.Next(ctx)
 	want = append(want, workloads.Update{Revision: at + 1, Key: "a"}, workloads.Update{Revision: at + 1})
-	if got := append(changes, notices...); err != nil || noticeErr != nil || !slices.Equal(got, want) {
+	if got := slices.Concat(changes, notices); err != nil || noticeErr != nil || !slices.Equal(got, want) {
 		t.Errorf("the watcher got %v, %v, %v; want %v", got, err, noticeErr, want)
 	}
 }

@@ -126,11 +126,12 @@ func parse(s *system.System, from sources) (reading, error) {
 		} else if err == nil {
 			err = field.set(text)
 		}
-		if err == nil {
+		switch {
+		case err == nil:
 			read++
-		} else if field.field.Optional && !from.hadTerm {
+		case field.field.Optional && !from.hadTerm:
 			continue
-		} else if field.key != "leader" || r.role == trace.Leader { // Many stores leave the leader out while they know none.
+		case field.key != "leader" || r.role == trace.Leader: // Many stores leave the leader out while they know none.
 			r.missing = append(r.missing, field.key)
 			r.why = cmp.Or(r.why, s.ErrorAt(fmt.Errorf("%s: %w", field.key, err), "status", field.key))
 		}
