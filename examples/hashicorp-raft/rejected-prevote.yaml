@@ -5,6 +5,9 @@ about: >-
   the very node that it takes for the leader, and its own log is too short to win.
 source: https://github.com/hashicorp/raft/pull/605
 system: system.yaml
+# The follower returns between two rounds of pre-votes, so that a heartbeat reaches it first.
+params: {election_timeout: 1s}
+checks: {recovery: 5500ms}
 workload: {rate: 100, timeout: 500ms}
 duration: 23s
 roles: {first: follower, second: follower}
@@ -12,7 +15,7 @@ roles: {first: follower, second: follower}
 # quorum before the follower returns: if it kept it, writes would stop until the
 # end of that wait in every release, for another reason.
 faults:
-  - {at: 500ms, for: 11500ms, kill: {node: first}}
+  - {at: 500ms, for: 11950ms, kill: {node: first}}
   - {at: 11200ms, kill: {node: second}}
 variants:
   1.7.0:

@@ -6,7 +6,7 @@ system: etcd
 nodes: 1
 # Half of the changes to one key are deletes.
 workload: {name: revisions, keys: 1, ops_per_key: 0, rate: 300, readers: 4}
-duration: 3s
+duration: 5s
 faults:
   - {at: 200ms, every: 200ms, admin: {action: compact, node: n1}}
 assert: {faults: {min: 5}}
