@@ -22,11 +22,12 @@ type gate struct {
 
 const (
 	// Above this share of the CPUs a busy moment would stall some run.
-	busyEnough = 0.75
+	busyEnough = 0.85
 	// warmUp is how long a new run takes to show in that share.
 	warmUp = 700 * time.Millisecond
-	// These are shares of a run in which Rift itself got no CPU.
-	starved, calm = 0.05, 0.01
+	// These are shares of a run in which Rift itself got no CPU. At a quarter it
+	// proves nothing. Short of that, stalls only excuse some failures of liveness.
+	starved, calm = 0.12, 0.04
 	mostPerCore   = 8
 	// spareMemory is left free, in KiB.
 	spareMemory = 1 << 20
@@ -55,7 +56,7 @@ func (g *gate) observe(began time.Time, running int, stalled float64) {
 	switch {
 	case began.Before(g.changed):
 	case stalled > starved:
-		g.limit, g.changed = max(1, min(g.limit, running+1)*3/4), time.Now()
+		g.limit, g.changed = max(1, (min(g.limit, running+1)*3+1)/4), time.Now()
 	case stalled < calm:
 		g.limit = min(g.limit+1, mostPerCore*g.cores)
 	}

@@ -278,9 +278,10 @@ func (s *space) draw(rng *rand.Rand, d demand) setup {
 	}
 	if slices.Contains(l.kind.Takes, "mix") && writes > 0 {
 		set = set.with("workload.mix.read", 1)
+		first := true // The others, such as a delete, need something to work on.
 		for _, op := range l.kind.Operations {
-			if op.Effect != checker.Reads && rng.Float64() < 0.8 {
-				set = set.with("workload.mix."+op.Name, writes)
+			if op.Effect != checker.Reads && (first || rng.Float64() < 0.8) {
+				set, first = set.with("workload.mix."+op.Name, writes), false
 			}
 		}
 	}
