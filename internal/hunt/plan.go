@@ -20,6 +20,7 @@ type trial struct {
 
 	// These are of a search.
 	shape     string
+	heavy     bool
 	setup     setup
 	episodes  []episode
 	episodeOf []int // for each fault
@@ -41,7 +42,7 @@ type planner struct {
 }
 
 func newPlanner(s *space) *planner {
-	return &planner{space: s, spent: map[string]time.Duration{}, used: map[nemesis.ChaosKind]int{}, yield: 0.5}
+	return &planner{space: s, spent: map[string]time.Duration{}, used: map[nemesis.ChaosKind]int{}, yield: 0.45}
 }
 
 // The shape of a run that follows a lead, and its share of the time.
@@ -80,7 +81,7 @@ func (p *planner) next(rng *rand.Rand, left time.Duration) (t *trial, err error)
 
 // draw returns no trial if these dice give no run of the shape.
 func (p *planner) draw(rng *rand.Rand, s shape, left time.Duration) (*trial, error) {
-	t := &trial{purpose: campaign.Search, shape: s.name, setup: p.space.draw(rng, s.demand)}
+	t := &trial{purpose: campaign.Search, shape: s.name, heavy: s.heavy, setup: p.space.draw(rng, s.demand)}
 	if s.name == leadShape {
 		t.lead = weighted(rng, p.steer.leads, (*lead).worth)
 		t.setup, s.compose = t.lead.setup, func(c *composer) episode { return c.follow(t.lead) }

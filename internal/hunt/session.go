@@ -247,6 +247,10 @@ func (s *session) dropSize(o outcome) bool {
 func (s *session) learn(o outcome) {
 	// The planner has charged the shape for the plan, and a failure can take far longer.
 	s.spent[o.shape] += time.Since(o.began) - o.variant.Cluster.Duration
+	if writes, v := o.Result.Stats.WritesOK, o.variant; o.heavy && writes > 0 && v.Workload.Rate > 0 {
+		reached := float64(writes) / (float64(v.Workload.Rate) * v.Cluster.Duration.Seconds())
+		s.yield = (s.yield + min(max(0.9*reached, 0.15), 0.6)) / 2
+	}
 	if s.steer != nil && o.saved != nil {
 		s.steer.learn(o.trial, o.saved.Timeline(), o.functions)
 	}

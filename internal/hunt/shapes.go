@@ -164,8 +164,10 @@ func (p *composer) ramp() (e episode) {
 // catchUp keeps a follower away until it needs a snapshot, and may strike again as it returns.
 func (p *composer) catchUp() (e episode) {
 	away, ok := p.draw(func(f nemesis.Entry, excuse nemesis.Excuse) bool {
-		// A node that keeps its process keeps its clients, and what it has in memory.
-		return p.outage(f, excuse) && (!excuse.Restarts || p.habit < 0.35 || !slices.Contains(p.kinds, "partition"))
+		// A node that is cut off keeps its clients, and what it has in memory. One that is
+		// frozen misses little, since its kernel goes on taking what it is sent.
+		_, links := f.Target()
+		return p.outage(f, excuse) && (links != nil || (excuse.Restarts && (p.habit < 0.3 || !slices.Contains(p.kinds, "partition"))))
 	})
 	if !ok {
 		return e
@@ -175,11 +177,11 @@ func (p *composer) catchUp() (e episode) {
 		links.Shape = nemesis.Isolate
 	}
 	e.add(p.Cluster, away, 0, length)
-	if p.Chance(0.3) {
+	if p.Chance(0.2) {
 		if f, ok := p.trap(node, p.between(3, 5)); ok {
 			e.add(p.Cluster, f, length, downtime)
 		}
-	} else if p.Chance(0.4) {
+	} else if p.Chance(0.25) {
 		p.strike(&e, p.blow, oneOf(p.rng, node, p.leader()), length+p.between(0, 2))
 	}
 	e.length += p.between(2, 4)

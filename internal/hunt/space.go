@@ -264,7 +264,7 @@ func (s *space) draw(rng *rand.Rand, d demand) setup {
 		rate, size, timeout = max(rate, 300), 0, oneOf(rng, "1et", "3et", "8et")
 	}
 	if lag := s.base.Store.Hunt.SnapshotLag; d.heavy {
-		rate, clients, size, writes = min(max(rate, lag/2), 2400), 8*nodes, 0, 20
+		rate, clients, size, writes = min(max(rate, lag/2), 2400), 16*nodes, 0, 20
 	}
 	if !l.kind.Keyed { // Each read returns all that was ever written.
 		size = min(size, 100)
