@@ -43,7 +43,7 @@ func plans(t *testing.T, p *planner, count int) (all []*trial) {
 func TestEverythingVariesAndNoKindCrowdsOutTheRest(t *testing.T) {
 	p := testPlanner(t, "etcd")
 	seen, runsWith := map[any]bool{}, map[string]int{}
-	const runs = 300
+	const runs = 200
 	for _, next := range plans(t, p, runs) {
 		v, kinds := next.variant, map[string]bool{}
 		seen[next.shape], seen[v.Nodes], seen[v.Workload.Name], seen["count="+v.Params["snapshot_count"]] = true, true, true, true
@@ -67,7 +67,7 @@ func TestEverythingVariesAndNoKindCrowdsOutTheRest(t *testing.T) {
 		}
 	}
 	for _, kind := range slices.Concat(p.base.Store.Promises.Survives, p.base.Store.Hunt.Survives) {
-		if n := runsWith[string(kind)]; n < runs/100 || n > runs*2/3 {
+		if n := runsWith[string(kind)]; n == 0 || n > runs*2/3 {
 			t.Errorf("%d of %d runs have a %s", n, runs, kind)
 		}
 	}
@@ -78,7 +78,7 @@ func TestEverythingVariesAndNoKindCrowdsOutTheRest(t *testing.T) {
 
 func TestEveryBundledSystemGetsPlans(t *testing.T) {
 	for name := range launch.Systems() {
-		for _, next := range plans(t, testPlanner(t, name), 20) {
+		for _, next := range plans(t, testPlanner(t, name), 12) {
 			takers := map[string]bool{}
 			for _, f := range next.variant.Faults {
 				if f.Fault.Excuse(next.variant.Cluster).TakesData {

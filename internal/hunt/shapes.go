@@ -30,7 +30,7 @@ var shapes = []shape{
 	{"relay", 2, demand{peers: true}, (*composer).relay},
 	{"actions", 2, demand{alone: 0.25}, (*composer).actions},
 	{"election", 1.5, demand{peers: true, crowd: true}, (*composer).election},
-	{"blackout", 1, demand{alone: 0.2}, (*composer).blackout},
+	{"blackout", 1.5, demand{alone: 0.2}, (*composer).blackout},
 }
 
 // rest lets the cluster recover before the next episode.
@@ -63,7 +63,7 @@ func (p *composer) failpoints() (e episode) {
 	if len(p.Cluster.Nodes) > 1 && p.habit < 0.25 {
 		node, period = p.leader(), max(period, p.between(3, 4))
 	} else if len(p.Cluster.Nodes) == 1 {
-		period = period * 4 / 3
+		period = max(period, min(p.between(3, 4.5), 4*time.Second))
 	}
 	if f, ok := p.trap(node, period); ok {
 		if f.When.Event == nemesis.OnFunction && p.Chance(0.8) {
@@ -132,6 +132,9 @@ func delay(links nemesis.Links, by time.Duration) nemesis.Entry {
 	return faults[0]
 }
 
+// longestRamp keeps a store with a long election timeout from spending a hunt on one ramp.
+const longestRamp = 15 * time.Second
+
 // ramp delays the packets of one node in steps that no timeout notices, so that old
 // messages are still on their way when a blow changes the leader.
 func (p *composer) ramp() (e episode) {
@@ -145,6 +148,7 @@ func (p *composer) ramp() (e episode) {
 	node, steps := e.role("late", who), oneOf(p.rng, 1, 1, 2, 4, 8, 12)
 	links := nemesis.Links{Shape: oneOf(p.rng, nemesis.Deaf, nemesis.Deaf, nemesis.Deaf, nemesis.Mute, nemesis.Isolate), Node: node}
 	step, pace := p.between(0.15, 0.7), p.between(1, 1.5)
+	steps = max(1, min(steps, int(longestRamp/pace)))
 	top := time.Duration(steps) * step
 	survived := func(f nemesis.Entry, e nemesis.Excuse) bool { return p.blow(f, e) && !e.Restarts }
 	end := p.strike(&e, survived, node, time.Duration(steps)*pace+p.between(0, 1)) + top
@@ -191,16 +195,20 @@ func (p *composer) catchUp() (e episode) {
 // relay keeps a follower away for long enough that the others' retries back off. As it
 // returns another node goes, so that the cluster depends on it.
 func (p *composer) relay() (e episode) {
-	first, ok := p.draw(p.outage)
-	second, also := p.draw(p.outage)
+	gone := func(f nemesis.Entry, e nemesis.Excuse) bool {
+		// A refused connection fails at once, so retries back off the fastest against a dead process.
+		return p.outage(f, e) && (e.Restarts || p.habit > 0.6 || !slices.Contains(p.kinds, "kill"))
+	}
+	first, ok := p.draw(gone)
+	second, also := p.draw(gone)
 	if !ok || !also {
 		return e
 	}
 	// Stores count their back-off in seconds, and not in election timeouts.
-	length := max(p.between(4, 8), time.Duration(6000+p.rng.IntN(10_000))*time.Millisecond)
+	length := max(p.between(4, 8), time.Duration(7000+p.rng.IntN(9000))*time.Millisecond)
 	e.add(p.Cluster, p.aim(first, e.role("away", p.follower())), 0, length)
 	// An outage is a violation only once it has outlasted the recovery bound.
-	at := length + p.between(-3, 1)
+	at := length + p.between(0, 3.5) - 3*p.Cluster.ElectionTimeout
 	owed := length + 2*time.Second + p.Cluster.Recovery + p.between(1, 2)
 	e.add(p.Cluster, p.aim(second, e.role("next", oneOf(p.rng, p.follower(), p.follower(), p.leader()))), at, owed-at)
 	return p.rest(e)
