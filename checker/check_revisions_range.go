@@ -21,6 +21,7 @@ type sighting struct {
 type rangeLog struct {
 	*revisionsTally
 	puts       map[history.Value]rangeOp // by value
+	maybePut   map[history.Value]bool    // the keys of writes that timed out
 	revisionOf map[history.Value]sighting
 	byRevision map[int64]sighting
 	inOrder    []sighting
@@ -36,7 +37,8 @@ type rangeLog struct {
 func (t *revisionsTally) judgeRange(ops []history.Op) error {
 	l := rangeLog{
 		revisionsTally: t, puts: map[history.Value]rangeOp{}, revisionOf: map[history.Value]sighting{}, byRevision: map[int64]sighting{},
-		byKey: map[history.Value][]sighting{}, unanswered: map[history.Value][]int64{}, vanished: map[update]sighting{},
+		maybePut: map[history.Value]bool{},
+		byKey:    map[history.Value][]sighting{}, unanswered: map[history.Value][]int64{}, vanished: map[update]sighting{},
 	}
 	var answered []rangeOp
 	for _, op := range ops {
@@ -46,7 +48,7 @@ func (t *revisionsTally) judgeRange(ops []history.Op) error {
 		}
 		switch {
 		case op.F() == "write":
-			l.puts[r.value] = r
+			l.puts[r.value], l.maybePut[r.key] = r, l.maybePut[r.key] || op.Outcome() == history.Info
 		case op.F() == "delete" && op.Outcome() == history.Info:
 			l.unanswered[r.key] = append(l.unanswered[r.key], r.known)
 		case op.F() == "watch":
@@ -68,6 +70,7 @@ func (t *revisionsTally) judgeRange(ops []history.Op) error {
 		}
 	}
 	l.accountForVanished()
+	l.judgeEnd(answered)
 	return nil
 }
 
@@ -145,6 +148,21 @@ func (l *rangeLog) judgeWrite(r rangeOp) {
 	}
 	if !r.changed {
 		l.absent(r.key, r)
+	} else if r.value.IsNull() && l.latest(r.key, r.revision-1).value.IsNull() && !l.maybePut[r.key] {
+		l.blame(unwrittenChange, fmt.Sprintf("removed %s at revision %d, where no write can have put it", brief(r.key), r.revision), r.Op)
+	}
+}
+
+// judgeEnd holds a store whose reads may be stale to having kept its changes: some final
+// read must have caught up.
+func (l *rangeLog) judgeEnd(answered []rangeOp) {
+	finals := slices.DeleteFunc(slices.Clone(answered), func(r rangeOp) bool { return !r.Final() })
+	if !l.staleReads || len(finals) == 0 || len(l.inOrder) == 0 {
+		return
+	}
+	newest, last := slices.MaxFunc(finals, func(a, b rangeOp) int { return cmp.Compare(a.revision, b.revision) }), l.inOrder[len(l.inOrder)-1]
+	if newest.revision < last.revision {
+		l.blame(fallenRevision, fmt.Sprintf("was answered at revision %d, and no final read got as far as %v", newest.revision, last), newest.Op, last.in)
 	}
 }
 

@@ -17,6 +17,8 @@ func TestRevisions(t *testing.T) {
 		watchAll = `3 watch 0 [["a",2,"1"],["b",3,"2"],3,["a",4,null],["b",5,"3"],5]; `
 	)
 	testTwins(t, Revisions, true, []twin{
+		{"a delete removes only what is there", puts + `1 delete [3,"c"] [3,0]; 9 final 3 [4,["a",2,"1"],["b",3,"2"]]`,
+			`"c"] [3,0]`, `"c"] [4,1]`, Invalid, "unwritten change: a delete"},
 		{"a read is as new as what was known", deleted + `2 read 5 [5,["b",5,"3"]]; ` + end,
 			`2 read 5 [5,["b",5,"3"]]`, `2 read 5 [4,["b",3,"2"]]`, Invalid, "stale read: a read of range 0 on n2"},
 		{"a late write excuses no stale read", puts + latePut + `1 write [3,"a","8"] 5; 9 final 5 [6,["a",6,"7"],["b",3,"2"]]`,

@@ -137,7 +137,7 @@ func TestImageFollowsItsBinary(t *testing.T) {
 	if changed := testenv.Images(t, api, binary); len(changed) != 2 {
 		t.Errorf("a changed binary has the images %v", changed)
 	}
-	if err := create([]byte("#!/bin/sh\n")); err == nil || !strings.Contains(err.Error(), "for a script, give an `image`") {
-		t.Errorf("a script gave %v", err)
+	if err := create([]byte("echo\n")); err == nil || !strings.Contains(err.Error(), "a script that starts with #!") {
+		t.Errorf("a file that is no program gave %v", err)
 	}
 }

@@ -10,12 +10,17 @@ import (
 	"github.com/rift-harness/rift/internal/cluster"
 	"github.com/rift-harness/rift/internal/httpclient"
 	"github.com/rift-harness/rift/internal/system"
+	"github.com/rift-harness/rift/nemesis"
 	"github.com/rift-harness/rift/workloads"
 )
 
 // Administer tries the init step or an admin action once, from inside the node.
 func (n *node) Administer(ctx context.Context, action, target string) error {
 	s, values, timeout := n.d.variant.Store, n.templateValues(), n.d.variant.Cluster.Recovery
+	// An undo must succeed, so it gets as long as a start does.
+	if slices.ContainsFunc(n.d.variant.Cluster.Actions, func(name string) bool { return nemesis.UndoOf(name) == action }) {
+		timeout = max(timeout, n.d.variant.Cluster.StartTimeout)
+	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	values.Target = n.d.node(target).templateValues().Member

@@ -73,6 +73,7 @@ func (l *lasting) restart() error {
 // undo undoes an action that failed too, since it may still have taken effect.
 func (l *lasting) undo(ctx context.Context) (trace.Evidence, error) {
 	err, c := l.restart(), l.s.Cluster
+	impact := trace.Impact{Node: l.node.Name(), Met: 1, Text: "carried it out"}
 	if l.Undo {
 		// Another fault may keep the node from answering until the run ends.
 		if stuck := l.insist(ctx, UndoOf(l.name), max(0, time.Until(l.s.End))+c.StartTimeout+c.Recovery, func(failure error) error {
@@ -80,6 +81,7 @@ func (l *lasting) undo(ctx context.Context) (trace.Evidence, error) {
 			return failure
 		}); stuck != nil {
 			l.s.Doubt(l.name + " on " + l.node.Name() + " could not be undone: " + stuck.Error())
+			impact.Text += ", and failed at the undo"
 		}
 	}
 	if l.exit != nil {
@@ -88,7 +90,6 @@ func (l *lasting) undo(ctx context.Context) (trace.Evidence, error) {
 			err = errors.Join(err, l.node.StartIfEnded())
 		}
 	}
-	impact := trace.Impact{Node: l.node.Name(), Met: 1, Text: "carried it out"}
 	switch {
 	case l.ended != "":
 		impact.Text = l.ended

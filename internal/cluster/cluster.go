@@ -93,6 +93,9 @@ const (
 	Thaw      Signal = "thaw"
 )
 
+// DumpedCore is how a process ended that had crashed just before a fault killed it.
+const DumpedCore = "a signal that dumps core"
+
 // IsCrash reports whether a process that ended so was killed for an error of its
 // own, which is no way to heed a SIGTERM. A shell gives 128 more than the signal.
 func IsCrash(exit string) bool {
@@ -101,7 +104,7 @@ func IsCrash(exit string) bool {
 			return true
 		}
 	}
-	return false
+	return exit == DumpedCore
 }
 
 // A State is what the kernel says of a node's process.

@@ -39,6 +39,7 @@ func numbers(dir string) (ids []int) {
 
 // A Thread is a thread's status, or that of a process's first thread.
 type Thread struct {
+	Dumping         bool // Its process has been sent a signal that dumps core, and is ending.
 	Name            string
 	Process, Parent int // their ids
 	state           string
@@ -61,6 +62,8 @@ func Status(id int) (t Thread) {
 			t.state = value[:1]
 		case "SigCgt":
 			t.caught, _ = strconv.ParseUint(value, 16, 64)
+		case "CoreDumping":
+			t.Dumping = value == "1"
 		case "SigPnd":
 			t.pending, _ = strconv.ParseUint(value, 16, 64)
 		}

@@ -246,6 +246,11 @@ func (k *keeper) signal(s cluster.Signal, wait bool) error {
 	switch s {
 	case cluster.Kill:
 		k.store.ending = true
+		// A process that has aborted waits for a thread that a disk holds, and SIGKILL
+		// would take the place of its own signal.
+		if slices.ContainsFunc(k.store.pids, func(pid int) bool { return procfs.Status(pid).Dumping }) {
+			k.store.exit = cmp.Or(k.store.exit, cluster.DumpedCore)
+		}
 	case cluster.Terminate:
 		k.store.terminating, k.store.ending = true, true
 		pids, number = k.store.pids, cmp.Or(k.stopSignal, unix.SIGTERM)
