@@ -75,6 +75,8 @@ func (p *planner) next(rng *rand.Rand, left time.Duration) (t *trial, err error)
 			}
 			failure = cmp.Or(err, failure)
 		}
+		// A shape that this system cannot have must not come first every time.
+		p.spent[s.name] += time.Minute
 	}
 	return nil, failure
 }
