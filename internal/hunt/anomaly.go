@@ -46,7 +46,7 @@ func signs(r *rundir.Result, t *checker.Timeline, logs logReader) (all []campaig
 			} else if !ofWatchers(s.Name) {
 				continue
 			}
-			if family == checker.Consistency && check != checker.Converges && !ofWatchers(s.Name) && afterBlackout(t, f) {
+			if family == checker.Consistency && check != checker.Converges && !ofWatchers(s.Name) && afterBlackout(t, check, f) {
 				s.Name = writesLost
 			}
 			if s.Name == writesLost || s.Name == diverged || family != checker.Consistency && family != checker.Liveness {
@@ -86,6 +86,7 @@ var phrases = []struct {
 	{checker.Converges, regexp.MustCompile(``), diverged},
 	{checker.Durability, regexp.MustCompile(``), writesLost},
 	{"", regexp.MustCompile(`^lost write`), writesLost},
+	{checker.Linearizable, regexp.MustCompile(`^count out of bounds.*too low`), "stale read"},
 	{checker.Watch, regexp.MustCompile(`which no final read holds`), writesLost},
 	{"", regexp.MustCompile(`^rewound watch:|went back in time`), "a watcher is sent changes again"},
 	{"", regexp.MustCompile(`^missed put:|never saw .* yet saw later`), "a watcher misses a write"},
@@ -129,8 +130,13 @@ func name(check checker.Name, r checker.Result, f checker.Finding, logs logReade
 
 // afterBlackout reports whether a finding came after so many nodes were down together
 // that a write which they had not saved was gone.
-func afterBlackout(t *checker.Timeline, f checker.Finding) bool {
-	for _, fault := range t.InForce(checker.Interval{From: f.From - t.Recovery, To: f.To}) {
+func afterBlackout(t *checker.Timeline, check checker.Name, f checker.Finding) bool {
+	// A loss is shown by one operation before the blackout and one after. A revision
+	// that fell needs only the second.
+	if check == checker.Revisions && !strings.HasPrefix(f.Text, "stale read") {
+		f.From -= t.Recovery
+	}
+	for _, fault := range t.InForce(checker.Interval{From: f.From, To: f.To}) {
 		down := map[string]bool{}
 		for _, other := range t.InForce(checker.Interval{From: fault.From, To: fault.From}) {
 			for _, node := range other.Nodes {
