@@ -10,7 +10,6 @@
 package hunt
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -94,7 +93,7 @@ func digest(text []byte) string {
 }
 
 // firstLine is for the terminal, where an error with a log in it would bury the finds.
-func firstLine(texts ...string) string {
-	line, _, _ := strings.Cut(cmp.Or(texts...), "\n")
+func firstLine(text string) string {
+	line, _, _ := strings.Cut(text, "\n")
 	return line
 }
