@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"runtime/debug"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -50,6 +51,9 @@ client:
 func (m machine) prepareUnruly(t *testing.T, more string) *session {
 	s := m.prepare(t, unrulyScenario+more)
 	s.write("unruly.yaml", unrulySystem)
+	// A child's peak of memory starts at its parent's, which other tests have raised.
+	debug.FreeOSMemory()
+	s.check(os.WriteFile("/proc/self/clear_refs", []byte("5"), 0))
 	return s
 }
 

@@ -111,11 +111,12 @@ func compile(t *testing.T, compiler, name string, flags ...string) string {
 
 // A C program that the store starts has the node's time from its first reading.
 func TestClockOfACProgram(t *testing.T) {
-	s := newStage(t, need(t, "sandbox"), cluster.Spec{Clocks: true})
+	runtime := need(t, "sandbox")
 	for _, linking := range []string{"-static", "-pie"} {
 		t.Run(linking, func(t *testing.T) {
 			const step = -48 * time.Hour
 			binary := compile(t, "gcc", "times", linking)
+			s := newStage(t, runtime, cluster.Spec{Clocks: true})
 			p := s.raise(t, "n1", 0)
 			defer p.kill()
 			ahead := func(by time.Duration) bool {

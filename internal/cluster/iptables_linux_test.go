@@ -34,10 +34,10 @@ func iptables(t testing.TB, c cluster.Cluster, node string, args ...string) (str
 	if c.Runtime() == "docker" {
 		return beside(node, command)
 	}
-	// A keeper's arguments name its data directory, which no other cluster has.
+	// A keeper's arguments name the sandbox's directory, which no other cluster has.
 	lines, _ := filepath.Glob("/proc/[0-9]*/cmdline")
 	for _, name := range lines {
-		if line, _ := os.ReadFile(name); bytes.HasPrefix(line, []byte("rift-sandbox-node\x00"+node+"\x00"+c.DataDir(node)+"\x00")) {
+		if line, _ := os.ReadFile(name); bytes.HasPrefix(line, fmt.Appendf(nil, "rift-sandbox-node\x00{\"Name\":%q,\"Dir\":%q", node, filepath.Dir(c.DataDir(node)))) {
 			enter := []string{"--target", filepath.Base(filepath.Dir(name)), "--user", "--net", "--preserve-credentials"}
 			out, err := exec.Command(testenv.Program(t, "nsenter"), append(enter, command...)...).CombinedOutput()
 			if err != nil {

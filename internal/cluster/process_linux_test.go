@@ -167,9 +167,10 @@ func testRestart(r rig) {
 }
 
 func testOwnLoopback(r rig) {
-	if _, err := r.Dial(r.Context(), "n1", "tcp", "n2:7000"); err == nil || !strings.Contains(err.Error(), "use an IPv4 address") {
+	if _, err := r.Dial(r.Context(), "n1", "tcp", "localhost:7000"); err == nil || !strings.Contains(err.Error(), "use a node's name") {
 		r.Errorf("a name would be looked up outside the cluster: %v", err)
 	}
+	must(r.Dial(r.Context(), "n1", "tcp", "n2:7000"))(r).Close()
 	host := must(net.Listen("tcp4", "127.0.0.1:0"))(r)
 	defer host.Close()
 	for _, from := range r.hosts {

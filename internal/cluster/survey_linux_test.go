@@ -1,8 +1,10 @@
 package cluster_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/rift-harness/rift/checker/trace"
 	"github.com/rift-harness/rift/internal/cluster"
@@ -42,13 +44,12 @@ var habits = map[string]habit{
 
 // live starts a store of that habit on n1, and puts it under load.
 func (s stage) live(t *testing.T, h habit) puppet {
-	outside := t.TempDir()
+	outside := fmt.Sprint("/tmp/outside", time.Now().UnixNano()) // A node's /tmp is its own.
 	p := s.raise(t, "n1", 0)
 	t.Cleanup(p.kill)
-	if s.Runtime() == "docker" {
-		outside = "/tmp/" + strings.ReplaceAll(outside, "/", "")[len("tmp"):]
+	if p.do(Call{Op: "mkdir", Path: outside, Mode: 0o777}); s.Runtime() == "docker" {
 		// Images' entry scripts give up root, which hides a process from most others.
-		p.do(Call{Op: "mkdir", Path: outside, Mode: 0o777}, Call{Op: "become", Mode: 1000})
+		p.do(Call{Op: "become", Mode: 1000})
 	}
 	do := func(calls []Call) {
 		for _, c := range calls {

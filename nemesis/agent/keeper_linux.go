@@ -96,6 +96,12 @@ func (k *keeper) handle(order message) (answer message, err error) {
 	case opSignal:
 		return message{}, k.signal(order.Signal, order.On)
 	case opState:
+		// A frozen thread that a disk has just let go runs in the kernel for a moment, on its way to stop.
+		k.mu.Lock()
+		frozen := k.frozen
+		if k.mu.Unlock(); frozen {
+			k.await(cluster.Paused, time.Second)
+		}
 		return message{State: k.state()}, nil
 	case opSkew, opUnskew:
 		k.mu.Lock()
@@ -281,12 +287,17 @@ func (k *keeper) signal(s cluster.Signal, wait bool) error {
 	if err != nil || !wait {
 		return err
 	}
-	for deadline := time.Now().Add(signalWait); time.Now().Before(deadline); time.Sleep(200 * time.Microsecond) {
+	k.await(want, signalWait)
+	return nil
+}
+
+// await returns once the node is in that state or down, or the time is up.
+func (k *keeper) await(want cluster.State, patience time.Duration) {
+	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(200 * time.Microsecond) {
 		if state := k.state(); state == want || state == cluster.Down {
-			break
+			return
 		}
 	}
-	return nil
 }
 
 func (k *keeper) state() cluster.State {
