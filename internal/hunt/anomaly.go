@@ -46,7 +46,7 @@ func signs(r *rundir.Result, t *checker.Timeline, logs logReader) (all []campaig
 			} else if !ofWatchers(s.Name) {
 				continue
 			}
-			if family == checker.Consistency && check != checker.Converges && !ofWatchers(s.Name) && afterBlackout(t, check, f) {
+			if family == checker.Consistency && check != checker.Converges && !ofWatchers(s.Name) && afterLoneRestart(t, check, f) {
 				s.Name = writesLost
 			}
 			if s.Name == writesLost || s.Name == diverged || family != checker.Consistency && family != checker.Liveness {
@@ -128,28 +128,15 @@ func name(check checker.Name, r checker.Result, f checker.Finding, logs logReade
 	return "the " + string(check) + " check fails"
 }
 
-// afterBlackout reports whether a finding came after so many nodes were down together
-// that a write which they had not saved was gone.
-func afterBlackout(t *checker.Timeline, check checker.Name, f checker.Finding) bool {
-	// A loss is shown by one operation before the blackout and one after. A revision
+// afterLoneRestart reports whether a finding spans a restart of the only node. With no
+// other copy to read, a wrong read then shows that a write was lost.
+func afterLoneRestart(t *checker.Timeline, check checker.Name, f checker.Finding) bool {
+	// A loss is shown by one operation before the restart and one after. A revision
 	// that fell needs only the second.
 	if check == checker.Revisions && !strings.HasPrefix(f.Text, "stale read") {
 		f.From -= t.Recovery
 	}
-	for _, fault := range t.InForce(checker.Interval{From: f.From, To: f.To}) {
-		down := map[string]bool{}
-		for _, other := range t.InForce(checker.Interval{From: fault.From, To: fault.From}) {
-			for _, node := range other.Nodes {
-				if other.Excuse.Restarts && slices.Contains(t.Voters, node) {
-					down[node] = true
-				}
-			}
-		}
-		if len(down) >= t.Quorum() {
-			return true
-		}
-	}
-	return false
+	return len(t.Members()) == 1 && slices.ContainsFunc(t.InForce(checker.Interval{From: f.From, To: f.To}), func(fault checker.Fault) bool { return fault.Excuse.Restarts })
 }
 
 // taker returns the kind of the first fault that took data off a disk.

@@ -24,8 +24,8 @@ args:
   - --election-timeout={{.Params.election_timeout}}
   - --bug={{.Params.bug}}
 
-# For a store that does not speak HTTP, name a bundled driver (etcd, redis,
-# nats), or write a client in any language:
+# For a store that does not speak HTTP, name a bundled driver (etcd, zookeeper,
+# nats, redis, postgres, mysql), or write a client in any language:
 #   client: {driver: exec, command: [python3, client.py]}
 client:
   driver: http
