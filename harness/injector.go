@@ -77,7 +77,7 @@ func (in *injector) play(ctx, stopped context.Context) {
 	for i, f := range v.Faults {
 		optional := v.BestEffort || (f.When != nil && !f.When.Within.IsZero())
 		if !in.struck[i] && !optional && ctx.Err() == nil && stopped.Err() == nil {
-			log.doubt(fmt.Sprintf("fault %d (%v) never started: the event or the leader that it waited for did not come, its `after` outlasted the run, or it gave up", i+1, f))
+			log.doubt(fmt.Sprintf("fault %d (%v) never started: the event or the leader that it waited for did not come, came too near the end, or it gave up", i+1, f))
 		}
 	}
 }

@@ -163,6 +163,7 @@ func (t memoryTrap) Wait() (trace.Trigger, error) {
 	select {
 	case <-t.met:
 	case <-t.disarmed:
+		return trace.Trigger{}, nil
 	}
 	if t.function {
 		return trace.Trigger{Function: "main.save"}, nil

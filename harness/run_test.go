@@ -132,7 +132,7 @@ func TestFaultsAreAppliedAndUndone(t *testing.T) {
 		"an event that never comes is a doubt": {
 			faults: "{when: {event: candidate}, pause: {node: n1}}",
 			log: "20 unproven fault 1 (when: {event: candidate}, pause: {node: [n1]}) never started: " +
-				"the event or the leader that it waited for did not come, or it gave up",
+				"the event or the leader that it waited for did not come, came too near the end, or it gave up",
 		},
 		"a rule that lets packets pass is a doubt": {
 			m: &memory{leaky: true}, faults: "{at: 1et, for: 1et, partition: {from: n1, to: n2}}",
@@ -146,7 +146,8 @@ func TestFaultsAreAppliedAndUndone(t *testing.T) {
 			if got := transcript(saved); got != c.log {
 				t.Errorf("the log is\n%s\nwant\n%s", got, c.log)
 			}
-			if got := strings.Join(m.calls[3:len(m.calls)-1], "; "); got != c.calls {
+			// Nodes are armed side by side, in no order.
+			if got := strings.Replace(strings.Join(m.calls[3:len(m.calls)-1], "; "), "arm n2; arm n1", "arm n1; arm n2", 1); got != c.calls {
 				t.Errorf("the calls are\n%s\nwant\n%s", got, c.calls)
 			}
 			if _, whole := trace.Find(saved.Events, trace.Finished); !whole || len(m.rules)+len(m.running) > 0 {

@@ -11,8 +11,9 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/rift-harness/rift/checker/trace"
-	"github.com/rift-harness/rift/internal/cluster"
 	"github.com/rift-harness/rift/internal/retry"
 	"github.com/rift-harness/rift/nemesis"
 )
@@ -97,55 +98,64 @@ func (o *occurrence) awaitDrawnFunction(ctx context.Context, trap nemesis.Trap, 
 
 // awaitTrap arms the trap on each node for some time. The first thread to meet it
 // stays held, and the other nodes are disarmed at once.
-func (o *occurrence) awaitTrap(ctx context.Context, trap nemesis.Trap, nodes []string, patience time.Duration) (err error) {
-	type meeting struct {
-		trace.Trigger
-		err error
-	}
-	d, armed, met := o.in.d, map[string]cluster.Armed{}, make(chan meeting, len(nodes))
-	defer func() {
-		for _, a := range armed {
-			err = errors.Join(err, a.Disarm())
-		}
-	}()
+func (o *occurrence) awaitTrap(ctx context.Context, trap nemesis.Trap, nodes []string, patience time.Duration) error {
+	ctx, over := context.WithCancel(ctx)
+	defer over()
+	var first sync.Once
+	var group errgroup.Group
 	for _, node := range nodes {
-		a, err := d.hosts.Arm(node, trap)
-		if err != nil {
+		group.Go(func() error {
+			trigger, letGo, err := o.in.d.node(node).catch(ctx, trap, patience)
+			if letGo != nil {
+				first.Do(func() { o.trigger, o.letGo, letGo = trigger, letGo, func() {} })
+				letGo()
+			}
+			if letGo != nil || err != nil {
+				over()
+			}
 			return err
-		}
-		armed[node] = a
-		go func() {
-			trigger, err := a.Wait()
-			trigger.Node = node
-			met <- meeting{trigger, err}
-		}()
-	}
-	select {
-	case m := <-met:
-		if m.err != nil {
-			return m.err
-		}
-		held, id := armed[m.Node], d.log.newID()
-		delete(armed, m.Node)
-		text := "a thread of " + m.Node + " held " + m.Place()
-		d.log.record(trace.Event{Time: d.log.now(), Type: trace.Held, ID: id, Nodes: []string{m.Node}, Text: text})
-		n, inFunction := d.node(m.Node), m.Function != ""
-		if inFunction {
-			n.trapped.Add(1)
-		}
-		o.trigger, o.letGo = m.Trigger, sync.OnceFunc(func() {
-			if inFunction {
-				n.trapped.Add(-1)
-			}
-			if err := held.Disarm(); err != nil {
-				d.fail(err)
-			}
-			d.log.record(trace.Event{Time: d.log.now(), Type: trace.End, ID: id, Text: text})
 		})
-	case <-time.After(patience):
-	case <-ctx.Done():
 	}
-	return nil
+	return group.Wait()
+}
+
+// catch arms a trap on the node. If a thread meets it in time, it returns the function
+// that lets that go. It records every such thread, since one that turns out not to be
+// the first has been held too, and the store is not to blame for that.
+func (n *node) catch(ctx context.Context, trap nemesis.Trap, patience time.Duration) (met trace.Trigger, letGo func(), err error) {
+	d := n.d
+	armed, err := d.hosts.Arm(n.name, trap)
+	if err != nil {
+		return met, nil, err
+	}
+	disarm := sync.OnceValue(armed.Disarm)
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	inTime := context.AfterFunc(ctx, func() { _ = disarm() }) // That ends the wait, and its error is returned below.
+	met, err = armed.Wait()
+	kept := inTime()
+	if met.Node = n.name; err != nil || met.Function+met.File == "" {
+		return met, nil, errors.Join(err, disarm())
+	}
+	id, text := d.log.newID(), "a thread of "+n.name+" held "+met.Place()
+	d.log.record(trace.Event{Time: d.log.now(), Type: trace.Held, ID: id, Nodes: []string{n.name}, Text: text})
+	if met.Function != "" {
+		n.trapped.Add(1)
+	}
+	letGo = sync.OnceFunc(func() {
+		if met.Function != "" {
+			n.trapped.Add(-1)
+		}
+		if err := disarm(); err != nil {
+			d.fail(err)
+		}
+		d.log.record(trace.Event{Time: d.log.now(), Type: trace.End, ID: id, Text: text})
+	})
+	if !kept {
+		letGo()
+		return met, nil, nil
+	}
+	return met, letGo, nil
 }
 
 // inFunction keeps the probe from a node while an event holds one of its threads
