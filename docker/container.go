@@ -108,7 +108,13 @@ func (r *run) configure(n *node, program int, socket string, own []mount.Mount) 
 
 	config, hostConfig := n.service.Config, n.service.HostConfig
 	config.Image, config.Entrypoint, config.Cmd, config.User, config.Labels = n.images[program].name, command, nil, "0", r.labels
-	config.Env = append(slices.Clone(config.Env), agent.RoleVariable+"="+role)
+	config.Env = slices.Clone(config.Env)
+	for i, variable := range config.Env { // A service that runs riftkv has a role of its own.
+		if own, is := strings.CutPrefix(variable, agent.RoleVariable+"="); is {
+			config.Env[i] = agent.StoreRoleVariable + "=" + own
+		}
+	}
+	config.Env = append(config.Env, agent.RoleVariable+"="+role)
 	if n.Service != nil && slices.ContainsFunc(slices.Concat(config.Env, n.images[program].config.Env), func(v string) bool { return strings.HasPrefix(v, "HOME=") }) {
 		config.Env = append(config.Env, agent.HomeVariable+"=1")
 	}

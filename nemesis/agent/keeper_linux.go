@@ -64,6 +64,11 @@ func ServeKeeper(conn *net.UnixConn, name string, dataDirs []string) error {
 	if err := os.Unsetenv(RoleVariable); err != nil {
 		return err
 	}
+	if own := os.Getenv(StoreRoleVariable); own != "" {
+		if err := os.Setenv(RoleVariable, own); err != nil {
+			return err
+		}
+	}
 	k := &keeper{dataDirs: dataDirs, watcher: diskfault.NewWatcher(dataDirs...), commands: map[int]chan string{}, store: &store{over: true}}
 	k.user.home, k.programHolds = dataDirs[0], map[int]*programHold{}
 	k.clocks = clockfault.New(&k.mu, k.tracing.open)

@@ -31,6 +31,9 @@ import (
 // something other than itself.
 const RoleVariable = "RIFT_PROCESS"
 
+// StoreRoleVariable holds what RoleVariable is to be for a keeper's programs.
+const StoreRoleVariable = "RIFT_STORE_PROCESS"
+
 type op string
 
 const (
