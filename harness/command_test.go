@@ -2,7 +2,6 @@ package harness
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -10,16 +9,12 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/rift-harness/rift/checker"
-	"github.com/rift-harness/rift/checker/consistency"
 	"github.com/rift-harness/rift/checker/trace"
 	"github.com/rift-harness/rift/internal/cluster"
-	"github.com/rift-harness/rift/internal/judge"
 	"github.com/rift-harness/rift/internal/retry"
-	"github.com/rift-harness/rift/internal/rundir"
 	"github.com/rift-harness/rift/internal/scenario"
 )
 
@@ -132,15 +127,7 @@ func TestACommandAsTheWorkload(t *testing.T) {
 				t.Fatal(err)
 			}
 			job := Job{Variant: variants[0], Runtime: g, Driver: g.driver, Dir: filepath.Join(dir, "run")}
-			synctest.Test(t, func(t *testing.T) { err = errors.Join(job.Validate(), job.Run(t.Context())) })
-			saved, unread := rundir.Open(t.Context(), job.Dir, 0)
-			if err != nil || unread != nil {
-				t.Fatal(err, unread)
-			}
-			result, err := judge.Run(t.Context(), saved, consistency.Options{})
-			if err != nil {
-				t.Fatal(err)
-			}
+			saved, result := judged(t, job)
 			got := result.Checks[c.check]
 			if result.AsExpected != (c.want == checker.Valid) || got.Verdict != c.want || !strings.Contains(got.Summary, c.says) {
 				t.Errorf("the run has %v, and %s is %s: %s", result.Unmet, c.check, got.Verdict, got.Summary)

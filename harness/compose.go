@@ -1,7 +1,6 @@
 package harness
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -12,7 +11,6 @@ import (
 	"github.com/rift-harness/rift/internal/cluster"
 	"github.com/rift-harness/rift/internal/compose"
 	"github.com/rift-harness/rift/internal/retry"
-	"github.com/rift-harness/rift/internal/rundir"
 	"github.com/rift-harness/rift/internal/scenario"
 	"github.com/rift-harness/rift/internal/system"
 )
@@ -59,14 +57,7 @@ func (d *deployment) runJob(ctx context.Context, name string) error {
 		}
 		stop := context.AfterFunc(ctx, func() { _ = d.hosts.Signal(name, cluster.Kill) }) // The wait reports a host that is gone.
 		var p process
-		for lines := bufio.NewReaderSize(output, rundir.MaxLogLine); err == nil; {
-			var line []byte
-			if line, _, err = lines.ReadLine(); len(line) > 0 {
-				d.log.out.Log(name, d.log.now(), line)
-				p.remember(line)
-			}
-		}
-		output.Close()
+		d.saveLog(name, &p, output, func([]byte) {})
 		exit, err := wait()
 		switch stop(); {
 		case err != nil || exit == "exit status 0":

@@ -96,19 +96,27 @@ func TestReplicasMayRefuseClientsThatMove(t *testing.T) {
 			job := Job{Variant: variants[0], Runtime: m, Dir: filepath.Join(dir, "run"), Driver: func(t workloads.Target) (workloads.Client, error) {
 				return primaryOnly{memoryClient{m, t.Node}, c.flaw}, nil
 			}}
-			synctest.Test(t, func(t *testing.T) { err = errors.Join(job.Validate(), job.Run(t.Context())) })
-			saved, unread := rundir.Open(t.Context(), job.Dir, 0)
-			if err != nil || unread != nil {
-				t.Fatal(err, unread)
-			}
-			result, err := judge.Run(t.Context(), saved, consistency.Options{})
-			if err != nil {
-				t.Fatal(err)
-			}
+			_, result := judged(t, job)
 			got := result.Checks[c.check]
 			if result.AsExpected == c.fails || (got.Verdict != checker.Valid) != c.fails || !strings.Contains(got.Summary, c.says) {
 				t.Errorf("the run has %v, and %s is %s: %s", result.Unmet, c.check, got.Verdict, got.Summary)
 			}
 		})
 	}
+}
+
+// judged does a job on a fake clock, and judges the run that it saved.
+func judged(t *testing.T, job Job) (*rundir.Run, *rundir.Result) {
+	t.Helper()
+	var err error
+	synctest.Test(t, func(t *testing.T) { err = errors.Join(job.Validate(), job.Run(t.Context())) })
+	saved, unread := rundir.Open(t.Context(), job.Dir, 0)
+	if err != nil || unread != nil {
+		t.Fatal(err, unread)
+	}
+	result, err := judge.Run(t.Context(), saved, consistency.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return saved, result
 }

@@ -164,7 +164,7 @@ func (s *setup) command(step system.SetupStep, program cluster.Program, see func
 	if err != nil {
 		return "", err
 	}
-	s.saveLog(command.output, see)
+	n.d.saveLog(n.name, n.process.Load(), command.output, see)
 	exit, err = command.wait()
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -193,20 +193,18 @@ func (s *setup) start(p cluster.Process, last bool) (next started, err error) {
 	return next, err
 }
 
-// saveLog saves a command's output in the node's log. It does not go the way of
+// saveLog saves a set-up command's or a job's output in its host's log. It does not go the way of
 // the store's, because a command may run a server of its own, whose lines must
 // not be taken for the store's being ready, its role or its crash.
-func (s *setup) saveLog(output io.ReadCloser, see func(line []byte)) {
+func (d *deployment) saveLog(host string, p *process, output io.ReadCloser, see func(line []byte)) {
 	defer output.Close()
-	n := s.node
-	p := n.process.Load()
 	for lines := bufio.NewReaderSize(output, rundir.MaxLogLine); ; {
 		line, _, err := lines.ReadLine()
 		if err != nil {
 			return
 		}
 		if len(line) > 0 {
-			n.d.log.out.Log(n.name, n.d.log.now(), line)
+			d.log.out.Log(host, d.log.now(), line)
 			p.remember(line)
 			see(line)
 		}

@@ -158,20 +158,21 @@ func (c *remote) stall(node string, id int, s nemesis.Stall) (ending, error) {
 }
 
 func (c *remote) skew(node string, id int, s nemesis.Skew) (ending, error) {
-	return c.tellKeepers(node, message{Op: opSkew, Fault: id, Skew: s}, opUnskew, func(met int64) string {
+	return c.tellKeepers(node, message{Op: opSkew, Fault: id, Skew: s}, opUnskew, func(met int64, _ string) string {
 		return "took " + trace.Count(met, "reading") + " of a changed clock"
 	})
 }
 
 // tellKeepers gives an order that lasts to all of a node's keepers, since the
 // node may be restarted under another.
-func (c *remote) tellKeepers(node string, order message, undo op, describe func(met int64) string) (ending, error) {
+func (c *remote) tellKeepers(node string, order message, undo op, describe func(met int64, first string) string) (ending, error) {
 	tell := func() (impact trace.Impact, err error) {
+		first := "" // the first name that any keeper answers with
 		for _, keeper := range c.Nodes[node].keepers() {
 			answer, failure := keeper.ask(order)
-			impact.Met, err = impact.Met+answer.Impact.Met, errors.Join(err, failure)
+			impact.Met, first, err = impact.Met+answer.Impact.Met, cmp.Or(first, answer.Name), errors.Join(err, failure)
 		}
-		impact.Text = describe(impact.Met)
+		impact.Text = describe(impact.Met, first)
 		return impact, err
 	}
 	_, err := tell()
@@ -180,7 +181,7 @@ func (c *remote) tellKeepers(node string, order message, undo op, describe func(
 }
 
 func (c *remote) holdProgram(node string, id int, hold nemesis.HoldProgram) (ending, error) {
-	return c.tellKeepers(node, message{Op: opHoldProgram, Fault: id, Program: hold}, opReleaseProgram, func(met int64) string {
+	return c.tellKeepers(node, message{Op: opHoldProgram, Fault: id, Program: hold}, opReleaseProgram, func(met int64, _ string) string {
 		if met == 0 {
 			return "was not running " + hold.Name
 		}

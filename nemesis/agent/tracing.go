@@ -2,7 +2,6 @@ package agent
 
 import (
 	"cmp"
-	"errors"
 	"time"
 
 	"github.com/rift-harness/rift/checker/trace"
@@ -37,23 +36,16 @@ func (c *remote) trace(node *Node) (err error) {
 	return err
 }
 
-// hold tells all of the node's keepers, since it may be restarted under another.
 func (c *remote) hold(node string, id int, h nemesis.Hold) (ending, error) {
-	tell := func(o op) (impact trace.Impact, err error) {
-		first := ""
-		for _, keeper := range c.Nodes[node].keepers() {
-			answer, failure := keeper.ask(message{Op: o, Fault: id, Hold: h})
-			impact.Met, first, err = impact.Met+answer.Impact.Met, cmp.Or(first, answer.Name), errors.Join(err, failure)
+	return c.tellKeepers(node, message{Op: opHold, Fault: id, Hold: h}, opRelease, func(met int64, first string) string {
+		text := "had " + trace.Count(met, "call") + " held"
+		if met == 1 {
+			text += ", in " + trace.ShortFunction(first)
+		} else if met > 1 {
+			text += ", the first in " + trace.ShortFunction(first)
 		}
-		if impact.Text = "had " + trace.Count(impact.Met, "call") + " held"; impact.Met == 1 {
-			impact.Text += ", in " + trace.ShortFunction(first)
-		} else if impact.Met > 1 {
-			impact.Text += ", the first in " + trace.ShortFunction(first)
-		}
-		return impact, err
-	}
-	_, err := tell(opHold)
-	return func() (trace.Impact, error) { return tell(opRelease) }, err
+		return text
+	})
 }
 
 func (c *remote) Missing(node string, p nemesis.FunctionPattern) (string, error) {
