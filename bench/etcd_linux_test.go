@@ -191,7 +191,10 @@ func connect(ctx context.Context, b *testing.B, c cluster.Cluster, endpoint stri
 	}
 	client, err := clientv3.New(clientv3.Config{
 		Endpoints: []string{endpoint}, Logger: zap.NewNop(),
-		DialOptions: []grpc.DialOption{grpc.WithContextDialer(dial), grpc.WithNoProxy()},
+		DialOptions: []grpc.DialOption{
+			grpc.WithContextDialer(dial), grpc.WithNoProxy(),
+			grpc.WithStaticStreamWindowSize(1 << 20), grpc.WithStaticConnWindowSize(1 << 20), // as the driver has them
+		},
 	})
 	check(b, err)
 	if err := retry.Until(ctx, 10*time.Millisecond, func() error {

@@ -1,8 +1,12 @@
 package bench
 
 import (
+	"bufio"
+	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -10,6 +14,8 @@ import (
 	"strconv"
 	"testing"
 	"time"
+
+	"github.com/klauspost/compress/gzip"
 
 	"github.com/rift-harness/rift/checker/trace"
 	"github.com/rift-harness/rift/internal/rundir"
@@ -31,11 +37,12 @@ func BenchmarkSoak(b *testing.B) {
 				r := startRun(b, rift, "sandbox", fmt.Sprintf("{duration: %v, chaos: {}, workload: {name: %s, rate: 0}}", length, workload))
 				early, late := median(r.residentBefore(length/6, length/20)), median(r.residentBefore(length, length/20))
 				peak := r.peakResident()
-				closing := r.wait().took - r.at(trace.Finished)
+				lastRead := r.wait().lastOperation()
+				closing := r.took - lastRead
 				result, err := rundir.ReadResult(r.dir)
 				check(b, err)
 				report(b, map[string]float64{
-					"early-MB": early, "late-MB": late, "final-reads-s": (r.at(trace.Finished) - r.at(trace.Settled)).Seconds(),
+					"early-MB": early, "late-MB": late, "final-reads-s": (lastRead - r.at(trace.Settled)).Seconds(),
 					"million-ops": float64(result.Stats.OpsOK+result.Stats.OpsFail+result.Stats.OpsInfo) / 1e6, "disk-MB": diskMB(b, r.dir),
 				})
 				testenv.AtMost(b, "growth", late/early, 1.2)
@@ -44,6 +51,30 @@ func BenchmarkSoak(b *testing.B) {
 			}
 		})
 	}
+}
+
+// lastOperation returns the time of the last line of the history or of the copies.
+func (r *run) lastOperation() (at time.Duration) {
+	for _, name := range []string{rundir.HistoryFile, rundir.PackedFile, rundir.CopiesFile} {
+		file, err := os.Open(filepath.Join(r.dir, name))
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		check(r.b, err)
+		var text io.Reader = file
+		if name == rundir.PackedFile {
+			text, err = gzip.NewReader(file)
+			check(r.b, err)
+		}
+		last, lines := []byte("{}"), bufio.NewScanner(text)
+		for lines.Scan() {
+			last = append(last[:0], lines.Bytes()...)
+		}
+		var line struct{ Time time.Duration }
+		check(r.b, errors.Join(lines.Err(), json.Unmarshal(last, &line), file.Close()))
+		at = max(at, r.zero+line.Time)
+	}
+	return at
 }
 
 var highWaterMark = regexp.MustCompile(`VmHWM:\s+(\d+) kB`)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"iter"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -36,7 +37,7 @@ func (a *Run) InGroup(name string) (*Run, bool) {
 
 func (a *Run) divide() {
 	written := map[string]bool{}
-	for op := range a.ops() {
+	for op := range a.counted(allTime) {
 		if op.Group() != "" && !written[op.Group()] && !a.IsRead(op) {
 			written[op.Group()] = true
 		}
@@ -117,6 +118,19 @@ func (a *Run) ops() iter.Seq[history.Op] {
 	return func(yield func(history.Op) bool) {
 		for _, op := range a.History.All() {
 			if a.has(op) && !yield(op) {
+				return
+			}
+		}
+	}
+}
+
+var allTime = Interval{math.MinInt64, math.MaxInt64}
+
+// counted is ops for those who only count, or who look only at failures. See [history.History.Counted].
+func (a *Run) counted(w Interval) iter.Seq2[history.Op, int] {
+	return func(yield func(history.Op, int) bool) {
+		for op, n := range a.History.Counted(int64(w.From), int64(w.To)) {
+			if a.has(op) && !yield(op, n) {
 				return
 			}
 		}

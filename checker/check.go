@@ -79,7 +79,7 @@ const (
 // make a node panic, and either loses writes and stops progress.
 func Families() []Family { return []Family{Leadership, Crash, Consistency, Liveness, Inconclusive} }
 
-var kinds []Kind // in the order of reports
+var registry = plugin.Registry[Kind]{Compare: compareKinds}
 
 // Define adds a check with its default thresholds. Call it from an init
 // function. It panics if the kind is incomplete, or its name is taken.
@@ -88,8 +88,7 @@ func Define(k Kind, defaults Check) {
 	def.Check()
 	def.Require(slices.Contains(Families(), k.Family), "needs a Family")
 	k.defaults, k.Order = defaults, cmp.Or(k.Order, math.MaxInt)
-	kinds = append(kinds, k)
-	slices.SortFunc(kinds, compareKinds)
+	registry.Add(def.Name, k)
 }
 
 func compareKinds(a, b Kind) int {
@@ -103,26 +102,16 @@ func (n Name) Compare(other Name) int {
 }
 
 // Kinds returns every check that has been defined, in the order of reports.
-func Kinds() []Kind { return slices.Clone(kinds) }
+func Kinds() []Kind { return registry.Kinds() }
 
 // Defaults returns the check with its default thresholds.
 func (k Kind) Defaults() Check { return k.defaults }
 
 // Kind returns the check of that name, or the zero Kind.
-func (n Name) Kind() Kind {
-	if i := slices.IndexFunc(kinds, func(k Kind) bool { return k.Name == n }); i >= 0 {
-		return kinds[i]
-	}
-	return Kind{}
-}
+func (n Name) Kind() Kind { return registry.Find(string(n)) }
 
 // Choices lists the checks, in the order of reports.
-func (Name) Choices() (names []string) {
-	for _, k := range kinds {
-		names = append(names, string(k.Name))
-	}
-	return names
-}
+func (Name) Choices() []string { return registry.Names() }
 
 // A Result is one check's outcome. [Conclude] makes one.
 type Result struct {

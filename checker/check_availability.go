@@ -38,6 +38,10 @@ func (owed) Choices() []string { return []string{"connected", string(reachable)}
 // minOutages is how many outages it takes to make a pattern.
 const minOutages = 3
 
+// turnsInAWrite is how many processes must get the CPU one after another: a client, a
+// leader and a follower. On a busy machine each may wait as long as Rift itself did.
+const turnsInAWrite = 3
+
 // Judge finds outages while progress was owed: one that outlasts the
 // recovery bound, or many that no fault accounts for.
 func (c availability) Judge(_ context.Context, a *Run) (Result, error) {
@@ -78,12 +82,13 @@ func (c availability) judgeWrites(a *Run, elsewhere []Outage) (violations, doubt
 	}
 
 	total = owed.Overlap(a.Load)
-	if len(needless) >= minOutages && float64(lost) > float64(c.OutageShare)/100*float64(total) {
+	allowed := time.Duration(float64(c.OutageShare) / 100 * float64(total))
+	if len(needless) >= minOutages && lost > allowed {
 		w := Interval{needless[0].From, needless[len(needless)-1].To}
 		f := Finding{From: w.From, To: w.To, Text: fmt.Sprintf("writes stopped %d times between %s and %s, for %.0f%% of the time in which %s, %s",
 			len(needless), trace.Seconds(w.From), trace.Seconds(w.To), 100*float64(lost)/float64(total), c.owedWhen(), a.Describe(w))}
 		calm := slices.DeleteFunc(needless, func(o Interval) bool { return a.Starved(Interval{o.From - a.ElectionTimeout, o.To}) })
-		if len(calm) < minOutages {
+		if len(calm) < minOutages || lost-turnsInAWrite*a.Stalls.Overlap(w) <= allowed {
 			doubts = append(doubts, a.BlameMachine(f, w))
 		} else {
 			violations = append(violations, f)
@@ -114,7 +119,7 @@ func (a *Run) writers() HostSet {
 		return s
 	}
 	seen := map[string]bool{}
-	for op := range a.ops() {
+	for op := range a.counted(allTime) {
 		if node := op.Node(); !seen[node] && !a.IsRead(op) {
 			seen[node] = true
 			if i := a.index(node); i >= 0 {
@@ -143,9 +148,13 @@ func (c availability) owedTime(a *Run, writers HostSet) Intervals {
 // through which the same nodes could have made progress. A quorum that keeps
 // changing needs one election after another, and owes nothing.
 func (c availability) overdue(a *Run, outage Interval, writers HostSet) (Interval, bool) {
-	for _, from := range append([]time.Duration{outage.From}, a.ChangesIn(outage)...) {
+	starts := append([]time.Duration{outage.From}, a.ChangesIn(outage)...)
+	for _, r := range a.reignsIn(outage) {
+		starts = append(starts, r.Ended)
+	}
+	for _, from := range starts {
 		w := Interval{from + 1, from + a.Recovery}
-		if w.To < outage.To && c.owes(a, w, writers) {
+		if from < outage.To-a.Recovery && c.owes(a, w, writers) && !a.ledFromAfar(w) {
 			return w, true
 		}
 	}

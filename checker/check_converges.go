@@ -49,6 +49,11 @@ type convergesTally struct {
 }
 
 func (t *convergesTally) Add(_ context.Context, a *Run) error {
+	t.compare(a)
+	return nil
+}
+
+func (t *convergesTally) compare(a *Run) {
 	for key, reads := range t.finals.add(a) {
 		i := slices.IndexFunc(reads, func(f FinalRead) bool { return !sameValue(f.Value, reads[0].Value) })
 		if i < 0 {
@@ -63,8 +68,11 @@ func (t *convergesTally) Add(_ context.Context, a *Run) error {
 		t.violations = append(t.violations, Finding{From: a.Load.To, To: a.Load.To, Nodes: []string{reads[i].Node, reads[0].Node},
 			Text: fmt.Sprintf("replicas never agreed on %s: %s", subject, difference(reads[0], reads[i]))})
 	}
-	return nil
 }
+
+func (*convergesTally) passed(*passedPart, int) bool { return true }
+
+func (t *convergesTally) addPassed(_ *passedPart, finals *Run) { t.compare(finals) }
 
 func (t *convergesTally) Result() Result {
 	a, violations, doubts := t.run, t.violations, t.finals.doubts(t.run)

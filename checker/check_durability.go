@@ -41,6 +41,9 @@ type loss struct {
 func newLoss(op history.Op, nodes []string) loss {
 	done, _ := op.Completed()
 	l := loss{began(op), time.Duration(done.Time), op.Outcome() == history.OK, fmt.Sprintf("%.80s", op.Input()), nodes}
+	if number, _, padded := strings.Cut(l.text, "xxxxxxxx"); padded {
+		l.text = number + `x…"`
+	}
 	if !op.Key().IsNull() {
 		l.text = fmt.Sprintf("key %v = %s", op.Key(), l.text)
 	}
@@ -61,6 +64,7 @@ type durabilityTally struct {
 	acknowledged, seen int // writes; those that were only seen
 	losses             []loss
 	shortfalls         []Finding
+	floors             map[string]*floor // by key; kept from part to part only if the run is sliced
 }
 
 func (t *durabilityTally) Add(_ context.Context, a *Run) error {
@@ -86,6 +90,10 @@ func (t *durabilityTally) Add(_ context.Context, a *Run) error {
 			t.acknowledged++
 		}
 	}
+	if a.Workload.Model == consistency.Counter {
+		t.addCounters(a, finals, written)
+		return nil
+	}
 	for _, writes := range written {
 		t.addKey(a, finals[writes[0].Key()], writes, seen)
 	}
@@ -97,8 +105,6 @@ func (t *durabilityTally) addKey(a *Run, finals []FinalRead, writes []history.Op
 	lostOn := map[history.Op][]string{}
 	for i, final := range finals {
 		switch {
-		case a.Workload.Model == consistency.Counter:
-			t.shortfalls = append(t.shortfalls, a.shortfall(final, writes)...)
 		case i > 0 && final.Value == finals[i-1].Value: // It lacks just what the last read did.
 		case a.Workload.Model == consistency.Register:
 			lost = overwritten(final.Value, writes)
@@ -116,6 +122,16 @@ func (t *durabilityTally) addKey(a *Run, finals []FinalRead, writes []history.Op
 	}
 }
 
+func (t *durabilityTally) passed(p *passedPart, _ int) bool {
+	p.acknowledged, p.seen = t.acknowledged, t.seen
+	return len(t.losses) == 0 && len(t.shortfalls) == 0
+}
+
+func (t *durabilityTally) addPassed(p *passedPart, finals *Run) {
+	t.finals.add(finals)
+	t.acknowledged, t.seen = t.acknowledged+p.acknowledged, t.seen+p.seen
+}
+
 func (t *durabilityTally) Result() Result {
 	a, losses, doubts := t.run, t.losses, t.finals.doubts(t.run)
 	if t.acknowledged == 0 {
@@ -126,6 +142,7 @@ func (t *durabilityTally) Result() Result {
 		sort = "acknowledged or seen write"
 	}
 	slices.SortFunc(losses, func(x, y loss) int { return cmp.Or(cmp.Compare(x.index, y.index), cmp.Compare(x.text, y.text)) })
+	slices.SortStableFunc(t.shortfalls, func(x, y Finding) int { return cmp.Or(cmp.Compare(x.From, y.From), cmp.Compare(x.Text, y.Text)) })
 	reads, caveat := t.finals.reach()
 	result := Conclude(append(a.describeLosses(losses), t.shortfalls...), doubts, fmt.Sprintf("%s account for all %s", reads, trace.Count(owed, sort)))
 	if result.Qualify(caveat); len(losses) > 0 {
@@ -137,15 +154,39 @@ func (t *durabilityTally) Result() Result {
 	return result
 }
 
-// shortfall returns a finding if a counter ends below the sum of its
-// acknowledged adds. Nothing tells which of them it lost.
-func (a *Run) shortfall(final FinalRead, adds []history.Op) []Finding {
-	var least int64
-	for _, op := range adds {
-		if n, _ := op.Input().Int(); op.Outcome() == history.OK || n < 0 {
-			least += n
+// A floor is the least that a counter can end at, and when its adds were made.
+type floor struct {
+	least int64
+	Interval
+}
+
+func (t *durabilityTally) addCounters(a *Run, finals map[history.Value][]FinalRead, added [][]history.Op) {
+	if t.floors == nil || !a.Sliced() {
+		t.floors = map[string]*floor{}
+	}
+	for _, adds := range added {
+		key := adds[0].Key().String()
+		f := cmp.Or(t.floors[key], &floor{Interval: Interval{From: time.Duration(adds[0].Invoked().Time)}})
+		t.floors[key], f.To = f, time.Duration(adds[len(adds)-1].Invoked().Time)
+		for _, op := range adds {
+			if n, _ := op.Input().Int(); op.Outcome() == history.OK || n < 0 {
+				f.least += n
+			}
 		}
 	}
+	for key, reads := range finals {
+		if f := t.floors[key.String()]; f != nil {
+			for _, final := range reads {
+				t.shortfalls = append(t.shortfalls, a.shortfall(final, *f)...)
+			}
+		}
+	}
+}
+
+// shortfall returns a finding if a counter ends below the sum of its
+// acknowledged adds. Nothing tells which of them it lost.
+func (a *Run) shortfall(final FinalRead, f floor) []Finding {
+	least := f.least
 	got, _ := final.Value.Int()
 	if got >= least {
 		return nil
@@ -155,7 +196,7 @@ func (a *Run) shortfall(final FinalRead, adds []history.Op) []Finding {
 		text, got, least = "account %v ends at %d on %s, but by its transfers it must hold at least %d", got+OpeningBalance, least+OpeningBalance
 	}
 	return []Finding{{
-		From: time.Duration(adds[0].Invoked().Time), To: time.Duration(adds[len(adds)-1].Invoked().Time), Nodes: []string{final.Node},
+		From: f.From, To: f.To, Nodes: []string{final.Node},
 		Text: fmt.Sprintf(text, final.Key, got, final.Where(), least),
 	}}
 }

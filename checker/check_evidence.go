@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -44,6 +45,9 @@ func (t *evidenceTally) Add(_ context.Context, part *Run) error {
 	}
 	return nil
 }
+
+func (*evidenceTally) passed(*passedPart, int) bool { return true }
+func (*evidenceTally) addPassed(*passedPart, *Run)  {}
 
 func (t *evidenceTally) Result() Result {
 	a := t.run
@@ -131,11 +135,13 @@ func dataOutOfReach(a *Run) []Finding {
 	return nil
 }
 
+func (t *Timeline) wipesAll(f Fault) bool { return f.Excuse.Wiped && len(f.Nodes) >= len(t.Nodes) }
+
 // survivorsOfAWipe finds a value that was read after every disk was wiped at once,
 // and written before. Wherever the store keeps its data, no disk fault reaches it.
 func survivorsOfAWipe(a *Run) []Finding {
 	for _, f := range a.Faults {
-		if !f.Excuse.Wiped || len(f.Nodes) < len(a.Nodes) || a.Workload.Model == consistency.Counter {
+		if !a.wipesAll(f) || a.Workload.Model == consistency.Counter {
 			continue
 		}
 		before := map[datum]bool{}
@@ -172,7 +178,7 @@ func scarceOperations(a *Run) (succeeded int, doubts []string) {
 		outages = append(outages, o.interval())
 	}
 	counts, kinds := map[place]*count{}, map[string]*count{}
-	for _, op := range a.History.All() {
+	for op, n := range a.History.Counted(math.MinInt64, math.MaxInt64) {
 		at := time.Duration(op.Invoked().Time)
 		if op.Final() || (op.Outcome() != history.OK && outages.Touches(Interval{at, at})) {
 			continue
@@ -185,7 +191,7 @@ func scarceOperations(a *Run) (succeeded int, doubts []string) {
 		}
 		switch _, rejected := op.Saw(); {
 		case op.Outcome() == history.OK:
-			c.ok, succeeded = c.ok+1, succeeded+1
+			c.ok, succeeded = c.ok+n, succeeded+n
 		case rejected, op.Outcome() == history.Fail && !a.IsRead(op):
 			c.refused, c.lastError = c.refused+1, cmp.Or(op.ErrorText(), "rejected")
 		default:

@@ -72,6 +72,20 @@ func (t *integrityTally) Add(_ context.Context, a *Run) error {
 	return nil
 }
 
+func (t *integrityTally) passed(p *passedPart, madeUp int) bool {
+	p.reads = t.reads - madeUp
+	return len(t.violations) == 0
+}
+
+func (t *integrityTally) addPassed(p *passedPart, finals *Run) {
+	t.reads += p.reads
+	for _, op := range finals.History.All() {
+		if op.Outcome() == history.OK {
+			t.reads++
+		}
+	}
+}
+
 func (t *integrityTally) Result() Result {
 	slices.SortStableFunc(t.violations, func(a, b Finding) int { return cmp.Compare(a.From, b.From) })
 	var doubts []Finding

@@ -34,7 +34,9 @@ func (c isolationCheck) Judge(ctx context.Context, a *Run) (Result, error) {
 	return JudgeInParts(ctx, a, c)
 }
 
-func (isolationCheck) Divides(s Setup) bool { return isolation.Level(s.Level.OrStrictest()).Local() }
+func (isolationCheck) Divides(s Setup) bool {
+	return s.Sliced() || isolation.Level(s.Level.OrStrictest()).Local()
+}
 
 func (isolationCheck) Begin(a *Run, parts int) (Tally, error) {
 	return &isolationTally{run: a, parts: parts}, nil
@@ -44,28 +46,49 @@ type isolationTally struct {
 	run   *Run
 	parts int
 	found *isolation.Tally // nil until there is a transaction
+	total int64            // of a bank; 0 until a read has shown its accounts
 	// A store that aborts all but single steps, or whose reads find nothing, satisfies
 	// most levels. So transactions of several steps must have written, and seen something.
 	wrote, saw bool
 }
 
-func (t *isolationTally) Add(ctx context.Context, part *Run) (err error) {
+func (t *isolationTally) Add(ctx context.Context, part *Run) error {
 	if part.History.Len() == 0 {
 		return nil
 	}
-	if t.found == nil {
-		options := isolation.Options{
-			Model: part.Workload.Transactions, Level: isolation.Level(part.Level), Timeout: part.Options.Timeout, MaxMemory: part.Options.MaxMemory,
-		}
-		if options.Model == isolation.Bank && !part.Workload.Command { // Its operations have no keys, so it is all one part.
-			options.Total = new(bankTotal(part.History))
-		}
-		if t.found, err = isolation.NewTally(options, t.parts); err != nil {
-			return err
-		}
+	if err := t.begin(); err != nil {
+		return err
+	}
+	if t.total == 0 && part.Sliced() {
+		t.total = bankTotal(part.History)
 	}
 	t.noteTrials(part.History)
 	return t.found.Add(ctx, part.History)
+}
+
+func (t *isolationTally) begin() (err error) {
+	if a := t.run; t.found == nil {
+		options := isolation.Options{Model: a.Workload.Transactions, Level: isolation.Level(a.Level), Timeout: a.Options.Timeout, MaxMemory: a.Options.MaxMemory}
+		if options.Model == isolation.Bank && !a.Workload.Command {
+			options.Total = &t.total
+		}
+		t.found, err = isolation.NewTally(options, t.parts)
+	}
+	return err
+}
+
+// passed asks for the strictest level, whatever the run's. At a weaker one, the
+// order of the final reads could decide which anomalies are listed.
+func (t *isolationTally) passed(p *passedPart, _ int) bool {
+	found := t.found.Result()
+	p.keys, p.wrote, p.saw = found.Keys, t.wrote, t.saw
+	return found.Levels[isolation.StrictSerializable] == Valid && len(found.Evidence) == 0
+}
+
+func (t *isolationTally) addPassed(p *passedPart, finals *Run) {
+	_ = t.begin() // The forecast began with the same options, or it would have passed nothing.
+	t.wrote, t.saw = t.wrote || p.wrote, t.saw || p.saw
+	t.found.AddValid(p.ops+finals.History.Len(), p.keys)
 }
 
 func (t *isolationTally) Result() Result {

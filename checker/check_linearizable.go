@@ -52,6 +52,16 @@ func (t linearizableTally) Add(ctx context.Context, part *Run) error {
 	return t.keys.Add(ctx, part.History)
 }
 
+func (t linearizableTally) passed(p *passedPart, _ int) bool {
+	found := t.keys.Result()
+	p.keys = found.Keys
+	return found.Verdict == Valid
+}
+
+func (t linearizableTally) addPassed(p *passedPart, finals *Run) {
+	t.keys.AddValid(p.ops+finals.History.Len(), p.keys)
+}
+
 func (t linearizableTally) Result() Result {
 	found := t.keys.Result()
 	if found.Ops == 0 {

@@ -13,7 +13,7 @@ import (
 // Lock judges the lock workload, by the order of events and never by their times.
 const Lock Name = "lock"
 
-type lock struct{}
+type lock struct{ everyRun }
 
 func init() {
 	Define(Kind{Name: Lock, Family: Consistency, Order: 20, PerWorkload: true, Live: true,
@@ -43,48 +43,65 @@ type datum struct{ key, value history.Value }
 //
 // A lease may run out at any time, so a second grant is no fault by itself. The
 // fault is that the first holder can still write.
-func (lock) Judge(_ context.Context, a *Run) (Result, error) {
-	locks, violations := gatherHolds(a.History)
-	var grants, updates, refused, handovers int
+func (c lock) Judge(ctx context.Context, a *Run) (Result, error) { return JudgeInParts(ctx, a, c) }
+
+func (lock) Begin(a *Run, _ int) (Tally, error) { return &lockTally{run: a}, nil }
+
+type lockTally struct {
+	run                                 *Run
+	violations                          []Finding
+	grants, updates, refused, handovers int
+}
+
+func (t *lockTally) Add(_ context.Context, a *Run) error {
+	locks, unexplained := gatherHolds(a.History)
+	t.violations = append(t.violations, unexplained...)
 	for _, holds := range locks {
-		violations = slices.Concat(violations, twoHolders(holds), lostUpdates(holds), fallingTokens(holds))
+		t.violations = append(t.violations, slices.Concat(twoHolders(holds), lostUpdates(holds), fallingTokens(holds))...)
 		made := 0
 		for _, h := range holds {
 			if h.updated {
 				made++
 			} else if h.write != nil && h.write.Outcome() == history.Fail {
-				refused++
+				t.refused++
 			}
 		}
-		grants, updates, handovers = grants+len(holds), updates+made, handovers+max(0, made-1)
+		t.grants, t.updates, t.handovers = t.grants+len(holds), t.updates+made, t.handovers+max(0, made-1)
 	}
+	return nil
+}
+
+func (t *lockTally) Result() Result {
 	var doubts []Finding
-	if handovers == 0 {
+	if t.handovers == 0 {
 		doubts = append(doubts, Finding{Text: "no lock passed from one holder that made an update to another"})
 	}
-	doubts = append(doubts, seldomGranted(a.History, grants)...)
-	return Conclude(earliestFirst(violations), doubts, fmt.Sprintf(
-		"%d grants, %d updates made and %d refused: no two holders at once, and no update lost", grants, updates, refused)), nil
+	doubts = append(doubts, seldomGranted(t.run.History, t.grants)...)
+	return Conclude(earliestFirst(t.violations), doubts, fmt.Sprintf(
+		"%d grants, %d updates made and %d refused: no two holders at once, and no update lost", t.grants, t.updates, t.refused))
 }
 
 // seldomGranted doubts a run whose few grants were not owed to long holds: clients
 // were refused all the time, and most of that time nobody held a lock.
 func seldomGranted(h *history.History, grants int) []Finding {
-	tries, unheld, holders := 0, 0, map[history.Value]bool{}
+	if grants >= minOperations {
+		return nil
+	}
+	tries, unheld, holders := 0, 0, 0
 	for _, op := range h.All() {
 		switch {
 		case op.F() == "release":
-			delete(holders, op.Input())
+			holders = max(0, holders-1)
 		case op.F() != "acquire":
 		case op.Outcome() == history.OK:
-			holders[op.Input()] = true
-		case len(holders) == 0:
+			holders++
+		case holders == 0:
 			tries, unheld = tries+1, unheld+1
 		default:
 			tries++
 		}
 	}
-	if grants >= minOperations || grants*minShare > tries || 10*unheld < 9*tries {
+	if grants*minShare > tries || 10*unheld < 9*tries {
 		return nil
 	}
 	return []Finding{{Text: fmt.Sprintf("a lock was all but never granted: %d times in %d tries, though it was seldom held", grants, grants+tries)}}

@@ -28,12 +28,6 @@ func (f FinalRead) Where() string {
 	return f.Node
 }
 
-// FinalReads returns them by key, and a doubt for each node that lacks some.
-func (a *Run) FinalReads() (byKey map[history.Value][]FinalRead, doubts []Finding) {
-	var c finalCensus
-	return c.add(a), c.doubts(a)
-}
-
 // finals are the final reads of a run, or of a part of it.
 type finals struct {
 	byKey  map[history.Value][]FinalRead // every key that may have been written is listed
@@ -78,10 +72,11 @@ func (all *finals) note(a *Run, read history.Op, ownCopy bool) {
 
 // A finalCensus counts the keys that were read in each place, over the parts of a run.
 type finalCensus struct {
-	keys    int
-	places  []FinalRead
-	read    []int       // by place
-	fullest []FinalRead // the places in which the key that was read most widely was
+	keys     int
+	places   []FinalRead
+	read     []int       // by place
+	fullest  []FinalRead // the places in which the key that was read most widely was
+	accounts []string    // the keys of a sliced run, which are in every part
 }
 
 // add takes in a part, and returns its final reads by key.
@@ -103,7 +98,14 @@ func (c *finalCensus) add(part *Run) map[history.Value][]FinalRead {
 			c.fullest = slices.Clone(reads)
 		}
 	}
-	c.keys += len(all.byKey)
+	if c.keys += len(all.byKey); part.Sliced() {
+		for key := range all.byKey {
+			if !slices.Contains(c.accounts, key.String()) {
+				c.accounts = append(c.accounts, key.String())
+			}
+		}
+		c.keys = len(c.accounts)
+	}
 	return all.byKey
 }
 

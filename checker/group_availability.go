@@ -31,7 +31,7 @@ func (c availability) judgeGroups(a *Run) Result {
 		return violations, doubts
 	})
 	placed := len(summaries) > 0
-	for op := range a.ops() {
+	for op := range a.counted(allTime) {
 		if op.Group() == "" && !a.IsRead(op) {
 			if !placed {
 				v, d, total, longest := c.judgeWrites(a, nil)

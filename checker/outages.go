@@ -36,12 +36,8 @@ func (a *Run) followWrites() {
 	}
 }
 
-// Gaps returns the stretches of w, longer than least, in which no write
+// gaps yields the stretches of w, longer than least, in which no write
 // succeeded on the nodes. Nil nodes are all.
-func (a *Run) Gaps(w Interval, nodes []string, least time.Duration) []Interval {
-	return slices.Collect(a.gaps(w, nodes, least))
-}
-
 func (a *Run) gaps(w Interval, nodes []string, least time.Duration) iter.Seq[Interval] {
 	return func(yield func(Interval) bool) {
 		last := w.From

@@ -7,6 +7,7 @@ import (
 	"iter"
 
 	"github.com/rift-harness/rift/checker/history"
+	"github.com/rift-harness/rift/checker/isolation"
 )
 
 // A Divisible check can judge a long run a few keys at a time, and so in little
@@ -31,7 +32,14 @@ type Tally interface {
 type Parts struct {
 	History *history.Archive
 	Copies  *history.Archive // may be nil
+	// Forecast, if set, was made for the run's checks while History was being read.
+	Forecast *Forecast
 }
+
+// Sliced reports whether a long run is divided by time and not by key, as
+// [history.Shelving] says. A bank's accounts are never replaced, but each of its
+// reads can be judged alone, and the transfers matter only by their sums.
+func (s Setup) Sliced() bool { return s.Workload.Transactions == isolation.Bank }
 
 // NeedsWhole reports whether a check must have all of a run's history in memory at once.
 func (k Kind) NeedsWhole(s Setup) bool {
@@ -85,7 +93,11 @@ func (a *Run) tally(ctx context.Context, checks []Divisible) (results []Result, 
 	}
 	for part, err := range parts {
 		for i := 0; i < len(tallies) && err == nil; i++ {
-			err = tallies[i].Add(ctx, part)
+			if part.passed != nil {
+				tallies[i].(forecastTally).addPassed(part.passed, part)
+			} else {
+				err = tallies[i].Add(ctx, part)
+			}
 		}
 		if err != nil {
 			return nil, err
@@ -120,29 +132,40 @@ func (a *Run) parts() (count int, parts iter.Seq2[*Run, error]) {
 		return done
 	}
 	return len(selections), func(yield func(*Run, error) bool) {
-		var next <-chan loaded
-		for i, s := range selections {
-			if i == 0 {
-				next = start(s)
+		var coming []<-chan loaded
+		for i := range selections {
+			// A part with a mark is as a rule small, and loading it is nearly all the work.
+			for next := i + len(coming); next < len(selections) && (len(coming) < 2 || (len(coming) < 3 && selections[next].Mark != 0)); next++ {
+				coming = append(coming, start(selections[next]))
 			}
-			this := <-next
-			if i+1 < len(selections) {
-				next = start(selections[i+1])
-			}
-			if !yield(this.part, this.err) {
+			this := <-coming[0]
+			if coming = coming[1:]; !yield(this.part, this.err) {
 				return
 			}
 		}
 	}
 }
 
+// load gives only the final reads of a part whose forecast has come true.
 func (a *Run) load(s history.Selection) (part *Run, err error) {
-	part = &Run{Timeline: a.Timeline, Options: a.Options}
-	if part.History, err = a.Parts.History.Load(s); err == nil && a.Parts.Copies != nil {
-		part.Copies, err = a.Parts.Copies.Load(s)
+	if passed := a.Parts.Forecast.of(a, s.Mark); passed != nil {
+		if part, err = a.read(s.SinceMark()); err == nil && passed.cameTrue(part) {
+			part.passed = passed
+		}
+	}
+	if part == nil || part.passed == nil {
+		part, err = a.read(s)
 	}
 	if err == nil && a.Workload.Model != "" {
 		part.finals()
+	}
+	return part, err
+}
+
+func (a *Run) read(s history.Selection) (part *Run, err error) {
+	part = &Run{Timeline: a.Timeline, Options: a.Options}
+	if part.History, err = a.Parts.History.Load(s); err == nil && a.Parts.Copies != nil {
+		part.Copies, err = a.Parts.Copies.Load(s)
 	}
 	return part, err
 }

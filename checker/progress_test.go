@@ -18,7 +18,17 @@ func TestAvailability(t *testing.T) {
 			s.outage(at, at+400)
 		}
 	}
+	ramp := func(s *script, steps int, which string) {
+		for i := range steps {
+			s.fault(1500+300*i, 6000, trace.Event{Kind: "delay", Links: links(which)})
+		}
+	}
 	try(t, Availability, []trial{
+		{name: "the leader's packets come later than clients wait", want: valid, write: stuck(func(s *script) { ramp(s, 4, "n1>n2 n1>n3") })},
+		{name: "they are only a little late", want: invalid, write: stuck(func(s *script) { ramp(s, 1, "n1>n2 n1>n3") })},
+		{name: "it has a prompt quorum", want: invalid, write: stuck(func(s *script) { ramp(s, 4, "n1>n2") })},
+		{name: "it is cut off too", want: invalid, write: stuck(func(s *script) { ramp(s, 4, "n1>n2 n1>n3"); s.cut(2500, 6000, "n1-n2 n1-n3") })},
+		{name: "it has been replaced", want: invalid, write: stuck(func(s *script) { ramp(s, 4, "n1>n2 n1>n3"); s.elect(2500, "n2", 3) })},
 		{name: "a failover", want: valid, write: func(s *script) { s.kill(2000, 6000, "n1"); s.outage(2000, 2600) }},
 		{name: "one that takes too long", want: invalid, says: "no write succeeded for 4.02 s", write: stuck(func(s *script) { s.kill(2000, 6000, "n1") })},
 		{name: "on a starved machine", want: unknown, write: stuck(func(s *script) { s.kill(2000, 6000, "n1"); s.stall(2000, 4000) })},
@@ -29,6 +39,13 @@ func TestAvailability(t *testing.T) {
 		{name: "its hub owes progress if strict", nodes: 5, want: invalid, says: "one node reached a quorum", write: stuck(func(s *script) { star(s); s.check = availability{10, reachable} })},
 		{name: "it never recovers", want: invalid, write: func(s *script) { s.kill(2000, 3000, "n1", "n2"); s.outage(2000, scriptEnd) }},
 		{name: "short outages that a ghost causes", want: invalid, says: "writes stopped 6 times", write: func(s *script) { s.cut(1000, 9000, "n1>n3"); stutter(s) }},
+		{name: "the same on a machine that keeps stalling a little", want: unknown, says: "the machine stalled", write: func(s *script) {
+			stutter(s)
+			for at := 2000; at < 8000; at += 500 {
+				s.stall(at, at+60)
+			}
+		}},
+		{name: "stalls too few to account for them", want: invalid, write: func(s *script) { stutter(s); s.stall(2000, 2060); s.stall(5000, 5060) }},
 		{name: "the same, each after the leader was hit", want: valid, write: func(s *script) {
 			stutter(s)
 			for at := 2000; at < 8000; at += 1000 {

@@ -91,8 +91,9 @@ type Run struct {
 	writes    writeLog   // those that succeeded, in order of completion
 	byKey     *Run
 	final     *finals
-	unwritten bool   // it is the run of a group that no write is known to have gone to
-	byGroup   []*Run // nil, unless the store has several Raft groups
+	passed    *passedPart // if set, this is only the final reads of that part
+	unwritten bool        // it is the run of a group that no write is known to have gone to
+	byGroup   []*Run      // nil, unless the store has several Raft groups
 }
 
 // NewRun prepares a run for its checks.

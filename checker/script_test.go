@@ -85,6 +85,8 @@ func plannedAs(e trace.Event) nemesis.Entry {
 	switch {
 	case slices.Contains([]string{"transfer", "remove", "compact"}, kind):
 		kind, settings = "admin", fmt.Sprintf(`{"action": %q}`, kind)
+	case kind == "delay":
+		settings = `{"by": "120ms"}`
 	case e.Fails:
 		settings = `{"error": "eio"}`
 	case len(e.Links) > 0 && !e.Total:

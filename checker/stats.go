@@ -98,7 +98,7 @@ func (a *Run) Stats(w Window) Stats {
 		return NoStats()
 	}
 	s := Stats{ReadyMS: millis(a.Load.From), FailoverMS: Unmeasured}
-	for op := range a.ops() {
+	for op, n := range a.counted(Interval{w.From, w.To}) {
 		done, completed := op.Completed()
 		if !w.has(time.Duration(op.Invoked().Time)) || (completed && !w.has(time.Duration(done.Time))) ||
 			(w.Nodes != nil && !slices.Contains(w.Nodes, op.Node())) {
@@ -106,14 +106,14 @@ func (a *Run) Stats(w Window) Stats {
 		}
 		switch op.Outcome() {
 		case history.OK:
-			s.OpsOK++
+			s.OpsOK += Figure(n)
 			if !a.IsRead(op) {
-				s.WritesOK++
+				s.WritesOK += Figure(n)
 			}
 		case history.Fail:
-			s.OpsFail++
+			s.OpsFail += Figure(n)
 		default:
-			s.OpsInfo++
+			s.OpsInfo += Figure(n)
 		}
 	}
 	for gap := range a.gaps(Interval{w.From, w.To}, w.Nodes, time.Millisecond) {

@@ -17,7 +17,7 @@ func (a *Run) stuckNodes() (violations, doubts []Finding) {
 		return nil, nil // Replicas may refuse. Their status and their own copies show whether they recovered.
 	}
 	failures := map[string]Intervals{}
-	for op := range a.ops() {
+	for op := range a.counted(allTime) {
 		if _, rejected := op.Saw(); op.Outcome() != history.OK && !rejected {
 			// No stretch that matters fits between two failures which are this close.
 			at, own := time.Duration(op.Invoked().Time), failures[op.Node()]

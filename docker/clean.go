@@ -15,6 +15,7 @@ import (
 	"github.com/containerd/errdefs"
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/filters"
+	"github.com/docker/docker/api/types/image"
 	"github.com/docker/docker/api/types/volume"
 	"github.com/docker/docker/client"
 )
@@ -43,10 +44,24 @@ func Clean(ctx context.Context, images bool) (removed []string, err error) {
 	if err != nil || !images {
 		return removed, err
 	}
-	report, err := api.ImagesPrune(ctx, filters.NewArgs(filters.Arg("label", imageLabel), filters.Arg("dangling", "false")))
-	for _, image := range report.ImagesDeleted {
-		if image.Untagged != "" {
-			removed = append(removed, "image "+image.Untagged)
+	gone, err := removeImages(ctx, api)
+	return append(removed, gone...), err
+}
+
+// removeImages goes one by one, because Podman 4 prunes only images without a tag.
+func removeImages(ctx context.Context, api *client.Client) (removed []string, err error) {
+	ours, err := api.ImageList(ctx, image.ListOptions{Filters: filters.NewArgs(filters.Arg("label", imageLabel))})
+	for _, found := range ours {
+		names := slices.DeleteFunc(found.RepoTags, func(tag string) bool { return tag == "<none>:<none>" })
+		if len(names) == 0 {
+			names = []string{found.ID}
+		}
+		for _, name := range names {
+			if _, failure := api.ImageRemove(ctx, name, image.RemoveOptions{PruneChildren: true}); failure == nil {
+				removed = append(removed, "image "+name)
+			} else if inUse := errdefs.IsConflict(failure); !inUse && !errdefs.IsNotFound(failure) {
+				err = errors.Join(err, failure)
+			}
 		}
 	}
 	return removed, err
@@ -97,8 +112,12 @@ func removeRun(ctx context.Context, api *client.Client, name string) (removed []
 	var wg sync.WaitGroup
 	for _, c := range containers {
 		wg.Go(func() {
-			note("container "+strings.TrimPrefix(strings.Join(c.Names, ""), "/"),
-				api.ContainerRemove(ctx, c.ID, container.RemoveOptions{Force: true, RemoveVolumes: true}))
+			options := container.RemoveOptions{Force: true, RemoveVolumes: true}
+			failure := api.ContainerRemove(ctx, c.ID, options)
+			if failure != nil { // Podman fails if the container ends by itself just then, as a keeper does.
+				failure = api.ContainerRemove(ctx, c.ID, options)
+			}
+			note("container "+strings.TrimPrefix(strings.Join(c.Names, ""), "/"), failure)
 		})
 	}
 	if wg.Wait(); err != nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/mount"
 	"github.com/docker/docker/api/types/network"
+	"github.com/docker/docker/api/types/volume"
 	"github.com/docker/docker/pkg/stdcopy"
 
 	"github.com/rift-harness/rift/checker/trace"
@@ -86,7 +87,31 @@ func (r *run) createContainer(ctx context.Context, n *node, program int, socket 
 		defer r.creating.Unlock()
 	}
 	config, hostConfig := r.configure(n, program, socket, own)
-	_, err := r.api.ContainerCreate(ctx, &config, &hostConfig, nil, nil, r.containerName(n.name, program))
+	return r.createWithVolumes(ctx, r.containerName(n.name, program), config, hostConfig)
+}
+
+// createWithVolumes creates a container, and first its named volumes. Docker would
+// create them from the mounts' options, but Podman drops those, and `rift clean`
+// needs the labels.
+func (r *run) createWithVolumes(ctx context.Context, name string, config container.Config, hostConfig container.HostConfig) error {
+	var mounts []mount.Mount
+	for _, m := range hostConfig.Mounts {
+		if m.Type != mount.TypeVolume || m.Source == "" || m.VolumeOptions.Subpath != "" {
+			mounts = append(mounts, m)
+			continue
+		}
+		driver := cmp.Or(m.VolumeOptions.DriverConfig, &mount.Driver{})
+		if _, err := r.api.VolumeCreate(ctx, volume.CreateOptions{Name: m.Source, Labels: r.labels, Driver: driver.Name, DriverOpts: driver.Options}); err != nil {
+			return err
+		}
+		if m.VolumeOptions.NoCopy && !m.ReadOnly { // Podman honours this option only in the older notation.
+			hostConfig.Binds = append(hostConfig.Binds, m.Source+":"+m.Target+":nocopy")
+		} else {
+			mounts = append(mounts, m)
+		}
+	}
+	hostConfig.Mounts = mounts
+	_, err := r.api.ContainerCreate(ctx, &config, &hostConfig, nil, nil, name)
 	return err
 }
 

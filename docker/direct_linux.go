@@ -20,8 +20,9 @@ import (
 )
 
 // isNear asks the daemon for a container of an image that cannot exist, with two of
-// this process's files mounted. A daemon checks the mounts first, so one that gets as
-// far as the image sees those files.
+// this process's files mounted. Docker checks the mounts first, so if it gets as far as
+// the image it sees those files. Podman looks for the image first, so the answer counts
+// only if it was another while one of the files was missing.
 func isNear(ctx context.Context, api *client.Client, kernel string) bool {
 	var own unix.Utsname
 	if unix.Uname(&own) != nil || unix.ByteSliceToString(own.Release[:]) != kernel || !strings.HasPrefix(api.DaemonHost(), "unix://") {
@@ -32,11 +33,15 @@ func isNear(ctx context.Context, api *client.Client, kernel string) bool {
 	if err != nil {
 		return true // The run fails with a better message for the same reason.
 	}
-	defer os.Remove(dir)
-	dir, _ = filepath.Abs(dir)
-	_, err = api.ContainerCreate(ctx, &container.Config{Image: "sha256:" + strings.Repeat("0", 64)},
-		&container.HostConfig{Mounts: []mount.Mount{bind(dir, "/a"), bind(self, "/b")}}, nil, nil, "")
-	return errdefs.IsNotFound(err)
+	defer os.RemoveAll(dir)
+	// A rootless daemon of another user can see the directory, but not into it.
+	file, _ := filepath.Abs(filepath.Join(dir, "file"))
+	reachesImage := func() bool {
+		_, err := api.ContainerCreate(ctx, &container.Config{Image: "sha256:" + strings.Repeat("0", 64)},
+			&container.HostConfig{Mounts: []mount.Mount{bind(file, "/a"), bind(self, "/b")}}, nil, nil, "")
+		return errdefs.IsNotFound(err)
+	}
+	return !reachesImage() && os.WriteFile(file, nil, 0o600) == nil && reachesImage()
 }
 
 // nearSupports is Supports for a daemon on this kernel. The daemon opens devices, so

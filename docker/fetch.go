@@ -3,6 +3,7 @@ package docker
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"io"
 	"os/exec"
@@ -64,17 +65,24 @@ var built = map[string]string{}
 
 // build is called with the lock on building. It uses the docker command, because
 // BuildKit, which today's Dockerfiles need, is not reached through the Engine API.
+// It finds the image by a tag, because with the containerd image store the ID that
+// the command prints may be one that the daemon does not know.
 func (r *run) build(ctx context.Context, args []string) (nodeImage, error) {
 	key := strings.Join(args, "\x00")
-	if built[key] == "" {
-		var id, log bytes.Buffer
-		cmd := exec.CommandContext(ctx, "docker", append([]string{"build", "--quiet", "--force-rm", "--label=" + imageLabel + "=compose"}, args...)...)
-		cmd.Stdout, cmd.Stderr = &id, &log
-		if err := cmd.Run(); err != nil {
-			said := bytes.TrimSpace(log.Bytes())
-			return nodeImage{}, fmt.Errorf("docker build %s: %w: %s", args[len(args)-1], err, said[max(0, len(said)-2000):])
-		}
-		built[key] = strings.TrimSpace(id.String())
+	if built[key] != "" {
+		return r.namedImage(ctx, built[key])
 	}
-	return r.namedImage(ctx, built[key])
+	tag := fmt.Sprintf("%s:build-%.8x", imageRepository, sha256.Sum256([]byte(key)))
+	cmd := exec.CommandContext(ctx, "docker", append([]string{"build", "--quiet", "--force-rm", "--tag=" + tag, "--label=" + imageLabel + "=compose"}, args...)...)
+	if said, err := cmd.CombinedOutput(); err != nil {
+		said = bytes.TrimSpace(said)
+		return nodeImage{}, fmt.Errorf("docker build %s: %w: %s", args[len(args)-1], err, said[max(0, len(said)-2000):])
+	}
+	// The tag is Rift's own, so it must never be looked for in a registry.
+	info, err := r.api.ImageInspect(ctx, tag)
+	if err != nil {
+		return nodeImage{}, fmt.Errorf("docker build %s gave the daemon no image (if BUILDX_BUILDER is set, unset it): %w", args[len(args)-1], err)
+	}
+	built[key] = info.ID
+	return r.namedImage(ctx, info.ID)
 }

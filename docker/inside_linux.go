@@ -6,6 +6,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	"github.com/rift-harness/rift/checker/trace"
 	"github.com/rift-harness/rift/nemesis/agent"
@@ -27,7 +28,11 @@ func init() {
 func runHost(args []string) error {
 	socket, name, dataDirs := args[0], args[1], args[2:]
 	if socket == "" {
-		return agent.ServeRelay(stdio{os.Stdin, os.Stdout})
+		// A read that blocks would cost a change of thread for each message.
+		if err := syscall.SetNonblock(syscall.Stdin, true); err != nil {
+			return err
+		}
+		return agent.ServeRelay(stdio{os.NewFile(uintptr(syscall.Stdin), "stdin"), os.Stdout})
 	}
 	conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: socket})
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/mount"
+	"github.com/docker/docker/api/types/network"
 )
 
 // maxSeed bounds what a data directory may start with. A copy is kept in memory
@@ -30,9 +31,12 @@ func (r *run) seed(ctx context.Context, n *node) (func() (map[string][]byte, err
 			mounts = append(mounts, mount.Mount{Type: mount.TypeVolume, Target: dir, VolumeOptions: &mount.VolumeOptions{Labels: r.labels}})
 		}
 	}
-	config := &container.Config{Image: n.images[0].name, Entrypoint: []string{"none"}, Labels: r.labels, NetworkDisabled: true}
-	if _, err := r.api.ContainerCreate(ctx, config, &container.HostConfig{Mounts: mounts, UsernsMode: "host"}, nil, nil, name); err != nil {
+	config := container.Config{Image: n.images[0].name, Entrypoint: []string{riftDir + "/none"}, Labels: r.labels, NetworkDisabled: true}
+	if err := r.createWithVolumes(ctx, name, config, container.HostConfig{Mounts: mounts, UsernsMode: "host", NetworkMode: network.NetworkNone}); err != nil {
 		return nil, fmt.Errorf("create container %s: %w", name, err)
+	}
+	if r.daemon.podman { // It fills the volumes only at a start, before it finds that there is no program.
+		_ = r.api.ContainerStart(ctx, name, container.StartOptions{})
 	}
 	archives := map[string][]byte{}
 	for _, dir := range dirs {

@@ -58,7 +58,7 @@ func TestCompose(t *testing.T) {
 		t.Fatalf("%v: %s", err, out)
 	}
 	t.Cleanup(func() {
-		if _, err := api.ImagesPrune(context.Background(), filters.NewArgs(filters.Arg("label", "io.rift.image=compose"))); err != nil {
+		if _, err := api.ImagesPrune(context.Background(), filters.NewArgs(filters.Arg("label", "io.rift.image=compose"), filters.Arg("dangling", "false"))); err != nil {
 			t.Error(err)
 		}
 	})

@@ -9,7 +9,7 @@ import (
 // Lacks returns why faults with those needs cannot be done to the job's store on
 // this machine, or nil. It may start empty nodes to find out.
 func (j Job) Lacks(needs nemesis.Needs) error {
-	programs, err := findPrograms(j.Variant)
+	programs, err := j.findPrograms()
 	if err != nil {
 		return err
 	}

@@ -1,12 +1,9 @@
 package harness
 
 import (
-	"bufio"
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,7 +14,6 @@ import (
 	"github.com/rift-harness/rift/checker/trace"
 	"github.com/rift-harness/rift/internal/cluster"
 	"github.com/rift-harness/rift/internal/retry"
-	"github.com/rift-harness/rift/internal/rundir"
 	"github.com/rift-harness/rift/workloads"
 )
 
@@ -124,7 +120,7 @@ func (c *command) run(ctx context.Context, round int) error {
 	var overran bool
 	alive, end := context.WithCancel(ctx)
 	defer end()
-	helpers.Go(func() { c.readOutput(output) })
+	helpers.Go(func() { c.d.saveLog(trace.Clients, &c.output, output, func([]byte) {}) })
 	helpers.Go(func() { c.meter(alive) })
 	helpers.Go(func() { overran = c.killIfLate(alive) })
 	// A frozen host never answers, and is removed only once this has returned.
@@ -153,20 +149,6 @@ func (c *command) run(ctx context.Context, round int) error {
 	}
 	log.record(ran)
 	return nil
-}
-
-func (c *command) readOutput(output io.ReadCloser) {
-	defer output.Close()
-	for lines := bufio.NewReaderSize(output, rundir.MaxLogLine); ; {
-		line, err := lines.ReadSlice('\n')
-		if line = bytes.TrimRight(line, "\r\n"); len(line) > 0 {
-			c.d.log.out.Log(trace.Clients, c.d.log.now(), line)
-			c.output.remember(line)
-		}
-		if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
-			return
-		}
-	}
 }
 
 // meter records when the command first and last sent data, once ctx has ended.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/rift-harness/rift/internal/cluster"
+	"github.com/rift-harness/rift/internal/redact"
 	"github.com/rift-harness/rift/internal/scenario"
 	"github.com/rift-harness/rift/internal/symbols"
 	"github.com/rift-harness/rift/nemesis"
@@ -17,18 +18,18 @@ import (
 
 // Feasible returns the job's variant without the failpoints that default chaos
 // added to it, and that this machine or this store cannot do. Faults that were
-// asked for stay, and [Job.Validate] refuses them.
-func (j Job) Feasible() (*scenario.Variant, error) {
-	v := j.Variant
+// asked for stay, and [Job.Validate] refuses them. The job keeps the programs that
+// it finds, which no failpoint changes.
+func (j *Job) Feasible() (_ *scenario.Variant, err error) {
+	if j.programs, err = j.findPrograms(); err != nil {
+		return nil, redact.Error(err)
+	}
+	v, programs := j.Variant, j.programs
 	optional := v.Optional()
 	if optional == (nemesis.Needs{}) {
 		return v, nil
 	}
 	plain, err := v.Without(optional)
-	if err != nil {
-		return nil, err
-	}
-	programs, err := findPrograms(plain)
 	if err != nil {
 		return nil, err
 	}

@@ -9,8 +9,8 @@ import (
 	"github.com/rift-harness/rift/checker/trace"
 )
 
-// DefaultMaxHistory is room for some hundreds of millions of operations.
-const DefaultMaxHistory = 10 << 30
+// defaultMaxHistory is room for some hundreds of millions of operations.
+const defaultMaxHistory = 10 << 30
 
 // A Feed lets a caller judge a run as it goes.
 type Feed struct {

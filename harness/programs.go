@@ -39,8 +39,12 @@ func (p *nodePrograms) tool(name string, store cluster.Program) string {
 	return cmp.Or(p.tools[name], p.stores[store].Binary, name)
 }
 
-func findPrograms(v *scenario.Variant) (programs, error) {
-	if v.Store.Compose != nil {
+// findPrograms searches only if [Job.Feasible] has not, since that may read a Compose file.
+func (j Job) findPrograms() (programs, error) {
+	v := j.Variant
+	if j.programs != nil {
+		return j.programs, nil
+	} else if v.Store.Compose != nil {
 		return findServices(v)
 	}
 	all := programs{}

@@ -44,9 +44,10 @@ type Job struct {
 	Follow func(Feed)
 	// FailFast asks the follower to stop the run at the first violation that the scenario does not foresee.
 	FailFast bool
-	// MaxHistory is the size on disk at which the history ends the run; [DefaultMaxHistory] if 0.
+	// MaxHistory is the size on disk at which the history ends the run; defaultMaxHistory if 0.
 	MaxHistory int64
 
+	programs    programs // of the Variant, once they have been found
 	credentials *system.Credentials
 }
 
@@ -62,7 +63,7 @@ type Progress struct {
 // fault log says so, and the error is nil. When ctx ends, it removes the cluster
 // and saves what there is.
 func (j Job) Run(ctx context.Context) error {
-	programs, err := findPrograms(j.Variant)
+	programs, err := j.findPrograms()
 	if err != nil {
 		return err
 	}
@@ -168,7 +169,7 @@ func (j Job) report(ctx context.Context, log *eventLog, m *monitor, history *wor
 		if err := log.out.Flush(); err != nil {
 			return err
 		}
-		if limit := cmp.Or(j.MaxHistory, DefaultMaxHistory); log.out.History.Size() > limit {
+		if limit := cmp.Or(j.MaxHistory, defaultMaxHistory); log.out.History.Size() > limit {
 			log.stop("", "the history has reached its limit of "+units.BytesSize(float64(limit))+" (--max-history)")
 		}
 		if j.OnProgress != nil {

@@ -2,6 +2,7 @@ package harness
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -193,9 +194,9 @@ func (s *setup) start(p cluster.Process, last bool) (next started, err error) {
 	return next, err
 }
 
-// saveLog saves a set-up command's or a job's output in its host's log. It does not go the way of
-// the store's, because a command may run a server of its own, whose lines must
-// not be taken for the store's being ready, its role or its crash.
+// saveLog saves the output of a set-up command, a job or the workload's command in its
+// host's log. It does not go the way of the store's, because a command may run a server
+// of its own, whose lines must not be taken for the store's being ready, its role or its crash.
 func (d *deployment) saveLog(host string, p *process, output io.ReadCloser, see func(line []byte)) {
 	defer output.Close()
 	for lines := bufio.NewReaderSize(output, rundir.MaxLogLine); ; {
@@ -203,7 +204,7 @@ func (d *deployment) saveLog(host string, p *process, output io.ReadCloser, see 
 		if err != nil {
 			return
 		}
-		if len(line) > 0 {
+		if line = bytes.TrimRight(line, "\r"); len(line) > 0 {
 			d.log.out.Log(host, d.log.now(), line)
 			p.remember(line)
 			see(line)

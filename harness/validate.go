@@ -21,7 +21,7 @@ func (j Job) Validate() error { return redact.Error(j.validate()) }
 
 func (j Job) validate() error {
 	v := j.Variant
-	programs, err := findPrograms(v)
+	programs, err := j.findPrograms()
 	if err != nil {
 		return err
 	}

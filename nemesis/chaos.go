@@ -36,24 +36,29 @@ type Draw struct {
 	needs Needs
 }
 
-func draws() (all []Draw) {
-	for _, k := range kinds {
-		all = append(all, k.Chaos...)
+// draws yields the draws of every kind of fault.
+func draws(yield func(Draw) bool) {
+	for k := range registry.All() {
+		for _, d := range k.Chaos {
+			if !yield(d) {
+				return
+			}
+		}
 	}
-	return all
 }
 
 func (k ChaosKind) draw() Draw {
-	all := draws()
-	if i := slices.IndexFunc(all, func(d Draw) bool { return d.Name == k }); i >= 0 {
-		return all[i]
+	for d := range draws {
+		if d.Name == k {
+			return d
+		}
 	}
 	return Draw{}
 }
 
 // Choices lists the names of all draws.
 func (ChaosKind) Choices() (names []string) {
-	for _, d := range draws() {
+	for d := range draws {
 		names = append(names, string(d.Name))
 	}
 	return names
@@ -67,7 +72,7 @@ func (k ChaosKind) Possible(c Cluster) bool { return k.draw().Possible == nil ||
 
 // Ordinary returns the kinds that any replicated store should survive.
 func Ordinary() (names []ChaosKind) {
-	for _, d := range slices.SortedStableFunc(slices.Values(draws()), func(a, b Draw) int { return a.Ordinary - b.Ordinary }) {
+	for _, d := range slices.SortedStableFunc(draws, func(a, b Draw) int { return a.Ordinary - b.Ordinary }) {
 		if d.Ordinary != 0 {
 			names = append(names, d.Name)
 		}

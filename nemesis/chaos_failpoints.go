@@ -38,7 +38,7 @@ const trapWait = 3
 // Implied returns the kinds that a system need not list, since it survives them if
 // it survives those that it does list.
 func Implied(survives []ChaosKind) (kinds []ChaosKind) {
-	for _, d := range draws() {
+	for d := range draws {
 		if len(d.ImpliedBy) > 0 && !slices.Contains(survives, d.Name) && !slices.ContainsFunc(d.ImpliedBy, func(k ChaosKind) bool { return !slices.Contains(survives, k) }) {
 			kinds = append(kinds, d.Name)
 		}

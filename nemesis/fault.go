@@ -65,6 +65,8 @@ type Excuse struct {
 	Grace func(length time.Duration) time.Duration
 	// Out says that they do not work at all, as opposed to working badly.
 	Out bool
+	// Late is by how much it holds back the packets on its links.
+	Late time.Duration
 	// Restarts says that a node's process starts afresh when the fault is undone.
 	// It counts as unhealthy until it has started, up to the system's start timeout.
 	Restarts bool

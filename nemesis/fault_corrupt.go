@@ -15,6 +15,7 @@ import (
 type corrupt struct {
 	Nodes
 	Files    string `json:"files,omitempty"`
+	Largest  bool   `json:"largest,omitempty"`
 	Flip     int    `json:"flip,omitempty"`
 	Truncate int64  `json:"truncate,omitempty"`
 }
@@ -42,6 +43,9 @@ func (f *corrupt) Validate(Aim) error {
 
 func (f *corrupt) Describe(a Aim) string {
 	files := cmp.Or(f.Files, "every file")
+	if f.Largest {
+		files = "the largest " + cmp.Or(f.Files, "file")
+	}
 	if f.Truncate > 0 {
 		return a.Text("corrupt", "cut "+trace.Count(f.Truncate, "byte")+" off "+files)
 	}
@@ -49,7 +53,7 @@ func (f *corrupt) Describe(a Aim) string {
 }
 
 func (f *corrupt) Apply(_ context.Context, s *Strike) (Undo, error) {
-	return s.EachNode(func(n Node) (Undo, error) { return n.Kill(Damage{f.Files, f.Flip, f.Truncate, s.Seed}) })
+	return s.EachNode(func(n Node) (Undo, error) { return n.Kill(Damage{f.Files, f.Largest, f.Flip, f.Truncate, s.Seed}) })
 }
 
 func (*corrupt) Bit(e trace.Evidence) bool { return e.Met() }

@@ -51,5 +51,5 @@ func lateness(c Cluster, most time.Duration) Excuse {
 	if most <= c.ElectionTimeout/10 {
 		return Excuse{}
 	}
-	return Excuse{Grace: Fixed(time.Second + 2*most)}
+	return Excuse{Grace: Fixed(time.Second + 2*most), Late: most}
 }

@@ -33,6 +33,7 @@ type FlushDisk struct{}
 // Damage is what happens to each matching file of a node that is down.
 type Damage struct {
 	Files    string // a pattern for a file's name, or with a slash for its path
+	Largest  bool   // of those files, only the one with the most data
 	Flip     int    // bits
 	Truncate int64  // bytes
 	Seed     uint64

@@ -31,7 +31,7 @@ type Needs struct {
 // Settings returns the struct that the kind was defined with.
 func (k Kind) Settings() reflect.Type { return k.settings }
 
-var kinds []Kind // in order of name
+var registry = plugin.Registry[Kind]{Compare: func(a, b Kind) int { return cmp.Compare(a.Name, b.Name) }}
 
 // Define adds a kind of fault whose settings are an F. Call it from an init
 // function. It panics if the kind is incomplete, or its name is taken.
@@ -41,26 +41,26 @@ func Define[F any, P interface {
 }](k Kind) {
 	k.settings, k.Chaos = reflect.TypeFor[F](), slices.Clone(k.Chaos)
 	def := plugin.Definition{Sort: "fault", Name: k.Name, About: k.About, Settings: k.settings,
-		Taken: slices.Contains(timingKeys, k.Name) || slices.ContainsFunc(kinds, func(old Kind) bool { return old.Name == k.Name })}
+		Taken: slices.Contains(timingKeys, k.Name) || registry.Find(k.Name).Name != ""}
 	def.Check()
-	def.Require(!slices.ContainsFunc(kinds, func(old Kind) bool { return old.settings == k.settings }), "needs a type of its own")
+	def.Require(!slices.ContainsFunc(Kinds(), func(old Kind) bool { return old.settings == k.settings }), "needs a type of its own")
 	for i := range k.Chaos {
 		d := &k.Chaos[i]
 		d.Name, d.Chance, d.Weight, d.needs = cmp.Or(d.Name, ChaosKind(k.Name)), cmp.Or(d.Chance, 0.25), cmp.Or(d.Weight, 1), k.Needs.at(d.At)
 		def.Require(d.Fault != nil, "has a Draw without a Fault function")
 		def.Require(d.Name.draw().Name == "", "has a Draw whose Name is taken")
 	}
-	kinds = append(kinds, k)
-	slices.SortFunc(kinds, func(a, b Kind) int { return cmp.Compare(a.Name, b.Name) })
+	registry.Add(k.Name, k)
 }
 
 // Kinds returns every kind that has been defined, in order of name.
-func Kinds() []Kind { return slices.Clone(kinds) }
+func Kinds() []Kind { return registry.Kinds() }
 
 func kindOf(f Fault) Kind {
-	i := slices.IndexFunc(kinds, func(k Kind) bool { return k.settings == reflect.TypeOf(f).Elem() })
-	if i < 0 {
-		panic(fmt.Sprintf("nemesis: %T was not given to Define", f))
+	for k := range registry.All() {
+		if k.settings == reflect.TypeOf(f).Elem() {
+			return k
+		}
 	}
-	return kinds[i]
+	panic(fmt.Sprintf("nemesis: %T was not given to Define", f))
 }

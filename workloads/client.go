@@ -9,6 +9,7 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"net"
 )
 
@@ -68,6 +69,14 @@ type Client interface {
 // ErrNotApplied marks an operation that certainly did not happen and never
 // will. Wrapping it around a mere timeout makes false violations.
 var ErrNotApplied = errors.New("not applied")
+
+// NotApplied wraps [ErrNotApplied] around an error that lacks it. It returns nil for nil.
+func NotApplied(err error) error {
+	if err == nil || errors.Is(err, ErrNotApplied) {
+		return err
+	}
+	return fmt.Errorf("%w: %w", ErrNotApplied, err)
+}
 
 // A Value is what a key holds.
 type Value string

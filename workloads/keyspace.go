@@ -20,6 +20,8 @@ type Keyspace struct {
 	// If eraKeys is not 0, all keys retire at each multiple of it. era is the latest.
 	eraKeys int64
 	era     atomic.Int64
+
+	lastReads bool // retired keys are read once more
 }
 
 // A slot is a key in use.
@@ -28,6 +30,8 @@ type slot struct {
 	key    int64
 	ops    int
 	latest Value // the last value that any client knew the key to hold
+
+	retired []retiredKey // its earlier keys that have yet to get their last read
 }
 
 // NewKeyspace heeds the settings keys, ops_per_key and skew.
@@ -75,27 +79,36 @@ type Key struct {
 	slot   *slot
 }
 
-// Pick returns the key for a worker's next operation.
-func (k *Keyspace) Pick(w *Worker) Key {
-	c, isSharded := w.Client.(*sharded)
+func (k *Keyspace) drawSlot(w *Worker) *slot {
 	i := w.Rand.IntN(len(k.slots))
-	if isSharded {
+	if c, isSharded := w.Client.(*sharded); isSharded {
 		i = c.ownSlot(i, len(k.slots))
 	}
-	s := &k.slots[i]
+	return &k.slots[i]
+}
+
+// Pick returns the key for a worker's next operation.
+func (k *Keyspace) Pick(w *Worker) Key {
+	s := k.drawSlot(w)
 	if k.skew > 0 && w.Rand.IntN(100) < k.skew {
 		s = &k.slots[0]
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.ops++; (s.ops > k.opsPerKey && k.opsPerKey > 0) || s.key < k.era.Load() {
-		key := k.Fresh()
-		for isSharded && c.shardOf(key) != c.shardOf(s.key) { // No group may run out of keys.
-			key = k.Fresh()
-		}
-		s.key, s.ops, s.latest = key, 1, Absent
+		k.retire(s, s.key)
+		s.key, s.ops, s.latest = k.successor(w, s.key), 1, Absent
 	}
 	return Key{s.key, s.latest, s}
+}
+
+// successor returns a fresh key in the same shard as another, since no group may run out of keys.
+func (k *Keyspace) successor(w *Worker, old int64) int64 {
+	key := k.Fresh()
+	for c, isSharded := w.Client.(*sharded); isSharded && c.shardOf(key) != c.shardOf(old); {
+		key = k.Fresh()
+	}
+	return key
 }
 
 // Note remembers what the key was seen to hold, unless it has retired.

@@ -93,6 +93,13 @@ func (r *Recorder) record(e *history.Event, writes bool) {
 	_, _ = r.out.Write(r.line)
 }
 
+// tallyOf returns one node's part of the account.
+func (r *Recorder) tallyOf(node string) NodeTally {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return *cmp.Or(r.nodes[node], &NodeTally{})
+}
+
 // Tally returns the account so far.
 func (r *Recorder) Tally() Tally {
 	r.mu.Lock()

@@ -53,8 +53,8 @@ func (w *Worker) transact(ctx context.Context, body func(Txn) error) error {
 		return errTriedAgain // whatever it says of the second try, the first may have committed
 	case err == nil && (runs == 0 || failure != nil):
 		return errors.New("the client reported a commit, though it did not run the transaction to its end")
-	case err != nil && (runs == 0 || failure != nil) && !errors.Is(err, ErrNotApplied):
-		return fmt.Errorf("%w: %w", ErrNotApplied, err) // no commit was asked for
+	case err != nil && (runs == 0 || failure != nil):
+		return NotApplied(err) // no commit was asked for
 	}
 	return err
 }
@@ -80,6 +80,9 @@ type transactions struct {
 }
 
 func (t *transactions) Step(w *Worker) {
+	if t.readRetired(w, func(key int64) history.Event { return t.run(w, []step{{op: OpRead, key: key}}, false) }) {
+		return
+	}
 	steps := make([]step, 1+w.Rand.IntN(maxSteps))
 	for i := range steps {
 		if steps[i] = (step{op: w.Choose(), key: t.Pick(w).Number}); steps[i].op != OpRead {

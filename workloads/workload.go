@@ -62,7 +62,9 @@ type Kind struct {
 	defaults Workload
 }
 
-var kinds []Kind
+var registry = plugin.Registry[Kind]{Compare: func(a, b Kind) int {
+	return cmp.Or(cmp.Compare(a.Order, b.Order), cmp.Compare(a.Name, b.Name))
+}}
 
 // Define adds a workload with its default settings. Call it from an init
 // function. It panics if the kind is incomplete, or its name is taken.
@@ -73,31 +75,20 @@ func Define(k Kind, defaults Workload) {
 	def.Require(k.Effect(string(OpRead)) == checker.Reads, "needs read among its Operations")
 	def.Require(len(k.Checks) > 0, "needs Checks")
 	k.defaults, k.Order = defaults, cmp.Or(k.Order, math.MaxInt)
-	kinds = append(kinds, k)
-	slices.SortFunc(kinds, func(a, b Kind) int { return cmp.Or(cmp.Compare(a.Order, b.Order), cmp.Compare(a.Name, b.Name)) })
+	registry.Add(def.Name, k)
 }
 
 // Kinds returns every workload that has been defined.
-func Kinds() []Kind { return slices.Clone(kinds) }
+func Kinds() []Kind { return registry.Kinds() }
 
 // Defaults returns the workload with its default settings.
 func (k Kind) Defaults() Workload { return k.defaults }
 
 // Kind returns the workload of that name, or the zero Kind.
-func (n Name) Kind() Kind {
-	if i := slices.IndexFunc(kinds, func(k Kind) bool { return k.Name == n }); i >= 0 {
-		return kinds[i]
-	}
-	return Kind{}
-}
+func (n Name) Kind() Kind { return registry.Find(string(n)) }
 
 // Choices lists the workloads.
-func (Name) Choices() (names []string) {
-	for _, k := range kinds {
-		names = append(names, string(k.Name))
-	}
-	return names
-}
+func (Name) Choices() []string { return registry.Names() }
 
 // With describes the operation to the checks.
 func (o Operation) With(effect checker.Effect) checker.Operation {

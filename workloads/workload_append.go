@@ -27,7 +27,9 @@ func init() {
 func (appendWorkload) Validate(Settings) (string, error) { return "", nil }
 func (appendWorkload) Suits(c Client) bool               { return is[Append](c) }
 
-func (appendWorkload) Generator(s Settings) Generator { return &lists{NewKeyspace(s), NewValues(s)} }
+func (appendWorkload) Generator(s Settings) Generator {
+	return &lists{NewKeyspace(s).withLastReads(), NewValues(s)}
+}
 
 // lists is the append workload. A read shows the order of all the writes
 // before it, so one that is lost, repeated or moved cannot hide.
@@ -37,6 +39,9 @@ type lists struct {
 }
 
 func (l *lists) Step(w *Worker) {
+	if l.readRetired(w, func(key int64) history.Event { return l.read(w, key, false) }) {
+		return
+	}
 	key := l.Pick(w).Number
 	if w.Choose() == OpRead {
 		l.read(w, key, false)

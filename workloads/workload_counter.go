@@ -28,7 +28,9 @@ func init() {
 func (counterWorkload) Validate(Settings) (string, error) { return "", nil }
 func (counterWorkload) Suits(c Client) bool               { return is[Counter](c) }
 
-func (counterWorkload) Generator(s Settings) Generator { return &counter{NewKeyspace(s)} }
+func (counterWorkload) Generator(s Settings) Generator {
+	return &counter{NewKeyspace(s).withLastReads()}
+}
 
 const maxIncrement = 5
 
@@ -37,6 +39,9 @@ const maxIncrement = 5
 type counter struct{ *Keyspace }
 
 func (c *counter) Step(w *Worker) {
+	if c.readRetired(w, func(key int64) history.Event { return c.read(w, key, false) }) {
+		return
+	}
 	key := c.Pick(w).Number
 	if w.Choose() == OpRead {
 		c.read(w, key, false)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/rift-harness/rift/checker"
@@ -45,7 +46,7 @@ func (own lockWorkload) Validate(Settings) (key string, err error) {
 func (own lockWorkload) Suits(c Client) bool { return is[FencedLock](c) || !own.Fenced && is[Lock](c) }
 
 func (own lockWorkload) Generator(s Settings) Generator {
-	s.OpsPerKey = 0 // a retired lock would have no next holder
+	s.OpsPerKey = 0 // A lock that retired while it was held would have no next holder.
 	l := &lock{register: register{NewKeyspace(s), NewValues(s)}, fenced: own.Fenced, ttl: cmp.Or(time.Duration(own.TTL), defaultTTL), hold: time.Duration(own.Hold)}
 	l.spare = l.Fresh()
 	return l
@@ -68,11 +69,38 @@ type lock struct {
 	register
 	fenced    bool
 	ttl, hold time.Duration
-	spare     int64 // a key that no lock guards
+
+	mu          sync.Mutex
+	spare       int64 // a key that no lock guards
+	spareWrites int
+}
+
+// triesPerLock is how many tries a lock must have had before it retires, so that a
+// long history falls into parts. The spare key gets as many writes.
+const triesPerLock = 2000
+
+// retireLock is for a holder that has released its lock.
+func (l *lock) retireLock(w *Worker, key Key) {
+	s := key.slot
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.key == key.Number && s.ops >= triesPerLock {
+		s.key, s.ops = l.successor(w, s.key), 1
+	}
+}
+
+func (l *lock) spareKey(w *Worker) int64 {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.spareWrites++; l.spareWrites%triesPerLock == 0 {
+		l.spare = l.successor(w, l.spare)
+	}
+	return l.spare
 }
 
 func (l *lock) Step(w *Worker) {
-	key := l.Pick(w).Number
+	picked := l.Pick(w)
+	key := picked.Number
 	if w.ReadOnly {
 		readCell(w, key, false)
 		return
@@ -91,7 +119,7 @@ func (l *lock) Step(w *Worker) {
 		if w.Err == nil {
 			// Every lock may be waiting for a lease to run out. That is no
 			// outage, and this write shows so.
-			writeCell(w, l.spare, l.values.Next())
+			writeCell(w, l.spareKey(w), l.values.Next())
 		}
 		return
 	}
@@ -99,9 +127,12 @@ func (l *lock) Step(w *Worker) {
 		l.work(w, key, lease)
 		l.update(w, key, lease)
 	}
-	w.Do(Keyed(OpRelease, key, lease.Holder), func(ctx context.Context, _ *history.Event) error {
+	released := w.Do(Keyed(OpRelease, key, lease.Holder), func(ctx context.Context, _ *history.Event) error {
 		return w.Client.(Lock).Release(ctx, lease)
 	})
+	if released.Type == history.OK {
+		l.retireLock(w, picked)
+	}
 }
 
 // work lets the time of a hold pass, or less if the load stops.

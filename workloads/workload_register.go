@@ -28,7 +28,7 @@ func (registerWorkload) Validate(Settings) (string, error) { return "", nil }
 func (registerWorkload) Suits(c Client) bool               { return is[Register](c) }
 
 func (registerWorkload) Generator(s Settings) Generator {
-	return &register{NewKeyspace(s), NewValues(s)}
+	return &register{NewKeyspace(s).withLastReads(), NewValues(s)}
 }
 
 // register reads, writes and compare-and-sets a few keys. No value is written
@@ -45,6 +45,9 @@ type cell interface {
 }
 
 func (r *register) Step(w *Worker) {
+	if r.readRetired(w, func(key int64) history.Event { return readCell(w, key, false) }) {
+		return
+	}
 	key := r.Pick(w)
 	var done history.Event
 	switch w.Choose() {

@@ -103,7 +103,7 @@ func (at *watcher) follow(w *Worker) []Change {
 			// A connection whose other end is gone stays silent for ever. So does a good
 			// one while its node takes no writes, and leaving that would hide how it resumes.
 			r := w.load.recorder
-			if n := r.Tally().Nodes[w.Node]; w.router == nil && n.FirstWrite > 0 && r.start.Add(n.LastWrite).Before(at.heard) {
+			if n := r.tallyOf(w.Node); w.router == nil && n.FirstWrite > 0 && r.start.Add(n.LastWrite).Before(at.heard) {
 				at.excused = time.Now()
 			}
 			if min(time.Since(at.heard), time.Since(at.excused)) > at.patience {

@@ -79,8 +79,6 @@ func newLinearizable(c *check, initial history.Value) (*linearizable, error) {
 	return &linearizable{check: c, translator: t, decide: decide.Decide}, err
 }
 
-func (l *linearizable) claim() string { return "are linearizable" }
-
 func (l *linearizable) judge(b *limit.Budget, k key) (finding, error) {
 	spec, ops, err := l.translate(b, k.ops)
 	if err != nil {

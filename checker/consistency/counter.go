@@ -27,8 +27,6 @@ func (c *check) runCounter(initial history.Value) error {
 	return c.run(counterCheck{c, n})
 }
 
-func (counterCheck) claim() string { return "keep the counter within its bounds" }
-
 // A tally gives, for any moment, the sums of the increments and of the
 // decrements that came before it.
 type tally []sums

@@ -53,8 +53,6 @@ type customCheck struct {
 	custom Custom
 }
 
-func (customCheck) claim() string { return "are linearizable" }
-
 // A traced input lets the check see how far Porcupine comes.
 type traced struct {
 	input any

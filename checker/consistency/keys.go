@@ -19,7 +19,6 @@ import (
 // A method judges one key at a time, on several goroutines at once.
 type method interface {
 	judge(*limit.Budget, key) (finding, error)
-	claim() string // what a pass says of the operations
 }
 
 // A key is one key's operations, as positions in the history.
@@ -109,7 +108,7 @@ var errWoundDown = errors.New("a violation was found on another key, and the tim
 // run judges the keys in rounds of ever longer turns, so that a hopeless key
 // cannot keep a violation on another from being found.
 func (c *check) run(m method) error {
-	if c.tally.claim = m.claim(); !c.sorted {
+	if !c.sorted {
 		c.tally.unsorted = limit.OutOfMemory(c.MaxMemory) + " in sorting the operations by key"
 		return nil
 	}

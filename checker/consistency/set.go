@@ -16,8 +16,6 @@ import (
 // reads may be stale, as in Jepsen.
 type setCheck struct{ *check }
 
-func (setCheck) claim() string { return "lose no element and invent none" }
-
 // A member is what the history says of one element. Operations are positions
 // in the history.
 type member struct {

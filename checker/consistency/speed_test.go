@@ -50,7 +50,7 @@ var classes = []class{
 	{"broken", simulate.Workload{Ops: 2000, Clients: 5, Keys: 1, Timeouts: 0.02}, judgement.Invalid, 500},
 	{"keyed", keyed, judgement.Valid, 10},
 	{"dense", simulate.Workload{Ops: 5000, Clients: 20, Keys: 1, Values: 5}, judgement.Valid, 30},
-	{"flaky", simulate.Workload{Ops: 20_000, Clients: 10, Keys: 1, Values: 5, Timeouts: 0.01}, judgement.Valid, 20},
+	{"flaky", simulate.Workload{Ops: 20_000, Clients: 10, Keys: 1, Values: 5, Timeouts: 0.01}, judgement.Valid, 100},
 }
 
 func (c class) events(seed uint64) iter.Seq[history.Event] {
@@ -140,7 +140,7 @@ func benchmarkPublic(b *testing.B) {
 			}
 		})
 	}
-	r.report(b, 10)
+	r.report(b, 25)
 }
 
 var typesByName = map[string]history.Type{"invoke": history.Invoke, "ok": history.OK, "fail": history.Fail, "info": history.Info}

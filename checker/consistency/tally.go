@@ -18,7 +18,6 @@ type Tally struct {
 
 	ops, keys           int
 	succeeded, observed bool
-	claim               string // what a pass says of the operations
 	unsorted            string // why some part was not checked at all
 	undecided           []Undecided
 	undecidedKeys       int
@@ -41,6 +40,22 @@ func (t *Tally) newCheck(ctx context.Context, h *history.History) *check {
 		c.share /= 2
 	}
 	return c
+}
+
+// AddValid takes the place of Add for a part that another tally has found valid.
+func (t *Tally) AddValid(ops, keys int) {
+	t.ops, t.keys, t.partsLeft, t.succeeded, t.observed = t.ops+ops, t.keys+keys, t.partsLeft-1, true, true
+}
+
+// claim is what a pass says of the operations.
+func (t *Tally) claim() string {
+	switch t.options.Model {
+	case Set:
+		return "lose no element and invent none"
+	case Counter:
+		return "keep the counter within its bounds"
+	}
+	return "are linearizable"
 }
 
 // Result returns the verdict on the parts so far.
@@ -66,9 +81,9 @@ func (t *Tally) Result() Result {
 			r.Summary += fmt.Sprintf("; %d of %d keys have no verdict", n, r.Keys)
 		}
 	case r.Keys > 1:
-		r.Verdict, r.Summary = judgement.Valid, fmt.Sprintf("%d operations on %d keys %s", r.Ops, r.Keys, t.claim)
+		r.Verdict, r.Summary = judgement.Valid, fmt.Sprintf("%d operations on %d keys %s", r.Ops, r.Keys, t.claim())
 	default:
-		r.Verdict, r.Summary = judgement.Valid, fmt.Sprintf("%d operations %s", r.Ops, t.claim)
+		r.Verdict, r.Summary = judgement.Valid, fmt.Sprintf("%d operations %s", r.Ops, t.claim())
 	}
 	return r
 }

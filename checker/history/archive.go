@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"hash/crc32"
 	"maps"
+	"math"
 	"math/bits"
 	"slices"
 
@@ -24,6 +25,7 @@ type Archive struct {
 
 	length               int
 	keyed, transactional bool
+	sliced               bool
 	maxMemory            int64
 	partSize             int
 	spool                spool.Spool
@@ -49,6 +51,9 @@ type shelf struct {
 	ops, bytes int
 	// joined leads to the lowest of the shelves that transactions tie it to.
 	joined shelfID
+	// marked is what last was when the shelf got its mark.
+	mark   Mark
+	marked spool.Place
 }
 
 func (t *table) shelfOf(key ID) shelfID {
@@ -91,8 +96,13 @@ func (a *Archive) root(id shelfID) shelfID {
 	return id
 }
 
-// place returns an operation's shelf, and ties to it those of its other keys.
-func (a *Archive) place(op Op) shelfID {
+// place returns the shelf of the operation at a position, and ties to it those of its other keys.
+func (a *Archive) place(op Op, position int64) shelfID {
+	if a.sliced && op.Final() {
+		return math.MaxInt32
+	} else if a.sliced {
+		return shelfID(position / int64(max(a.partSize/4, 1)))
+	}
 	steps, _ := op.Steps()
 	if len(steps) == 0 {
 		return op.values.shelfOf(op.r.key)
@@ -129,11 +139,16 @@ func (a *Archive) Err() error { return a.spool.Err() }
 
 // Whole returns the history with all of it in memory, or [ErrTooLarge].
 func (a *Archive) Whole() (*History, error) {
-	return a.Load(Selection{slices.Sorted(maps.Keys(a.shelves))})
+	return a.Load(Selection{shelves: slices.Sorted(maps.Keys(a.shelves))})
 }
 
 // A Selection is some keys, such that no operation is on one of them and on another key.
-type Selection struct{ shelves []shelfID }
+type Selection struct {
+	Mark Mark // the latest that these keys got, all together and without others
+
+	shelves   []shelfID
+	sinceMark bool
+}
 
 // partBytes bounds the values of a part, unless it cannot be divided.
 const partBytes = 16 << 20
@@ -149,13 +164,31 @@ func (a *Archive) Divide(others ...*Archive) []Selection {
 	for _, other := range others {
 		ids = slices.AppendSeq(ids, maps.Keys(other.shelves))
 	}
-	return a.gather(a.groups(ids))
+	return a.gather(a.groups(ids), a.markOf)
 }
 
 // A group is shelves that are tied together.
 type group struct {
 	shelves    []shelfID
 	ops, bytes int
+}
+
+func (g group) tooLargeToWatch() bool { return g.ops > MaxWatched || g.bytes > 4*partBytes }
+
+// groupsWith returns the whole groups that some shelves are in.
+func (a *Archive) groupsWith(ids []shelfID) []group {
+	if a.transactional && len(ids) > 0 {
+		roots := map[shelfID]bool{}
+		for _, id := range ids {
+			roots[a.root(id)] = true
+		}
+		for id := range a.shelves {
+			if roots[a.root(id)] {
+				ids = append(ids, id)
+			}
+		}
+	}
+	return a.groups(ids)
 }
 
 // groups sorts shelves into groups, in the order of their keys.
@@ -175,12 +208,13 @@ func (a *Archive) groups(ids []shelfID) []group {
 	return groups
 }
 
-// gather puts small groups together.
-func (a *Archive) gather(groups []group) (parts []Selection) {
+// gather puts small groups together, unless they have a mark.
+func (a *Archive) gather(groups []group, markOf func(group) Mark) (parts []Selection) {
 	ops, bytes := 0, 0
 	for _, g := range groups {
-		if ops, bytes = ops+g.ops, bytes+g.bytes; len(parts) == 0 || ops > a.partSize || bytes > partBytes {
-			parts, ops, bytes = append(parts, Selection{}), g.ops, g.bytes
+		mark := markOf(g)
+		if ops, bytes = ops+g.ops, bytes+g.bytes; len(parts) == 0 || ops > a.partSize || bytes > partBytes || mark != parts[len(parts)-1].Mark {
+			parts, ops, bytes = append(parts, Selection{Mark: mark}), g.ops, g.bytes
 		}
 		last := &parts[len(parts)-1]
 		last.shelves = append(last.shelves, g.shelves...)
@@ -203,7 +237,8 @@ func (a *Archive) load(s Selection, open map[shelfID][]byte) (*History, error) {
 	d.h.values.txns.some = a.transactional
 	var data []byte
 	for _, id := range s.shelves {
-		for at := cmp.Or(a.shelves[id], &shelf{}).last; at.Length > 0; {
+		from := cmp.Or(a.shelves[id], &shelf{})
+		for at := from.last; at.Length > 0 && (!s.sinceMark || at != from.marked); {
 			var err error
 			if data, err = a.spool.Get(at, data); err != nil {
 				return nil, err

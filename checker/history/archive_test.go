@@ -182,3 +182,32 @@ func TestAWatcherSeesAnOpenOperationAsInfo(t *testing.T) {
 		t.Errorf("got %q, %v", seen, err)
 	}
 }
+
+func TestAnOutlineCountsWhatItLeavesOut(t *testing.T) {
+	var text []byte
+	for i := range int64(5 * blockSize) {
+		e := Event{Index: 2 * i, Time: 10 * i, Type: Invoke, Process: int(i), F: []string{"read", "write"}[i%2], Keyed: true, Key: i % 100}
+		text = e.AppendJSON(text)
+		e.Index, e.Time, e.Type = e.Index+1, e.Time+5, []Type{Fail, Info, OK}[min(i%7, 2)]
+		text = e.AppendJSON(text)
+	}
+	a, err := Reader{Keys: TupleKeys}.Archive(t.Context(), strings.NewReader(string(text)), Shelving{Hold: 1000, Outline: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	whole, _ := a.Whole()
+	const from, to = 100, 40*blockSize - 7
+	count := func(h *History) (counts [2][Info + 1]int, steps int) {
+		for op, n := range h.Counted(from, to) {
+			if done, _ := op.Completed(); op.Invoked().Time >= from && done.Time <= to {
+				counts[slices.Index([]string{"read", "write"}, op.F())][op.Outcome()] += n
+			}
+			steps++
+		}
+		return counts, steps
+	}
+	got, fewer := count(a.Outline())
+	if want, all := count(whole); got != want || all != whole.Len() || fewer >= all {
+		t.Errorf("got %v in %d steps, want %v in under %d", got, fewer, want, all)
+	}
+}

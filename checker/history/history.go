@@ -77,14 +77,20 @@ func (h *History) Len() int { return h.length }
 func (h *History) Keyed() bool { return h.keyed }
 
 // Op returns the operation that was invoked i-th, from 0.
-func (h *History) Op(i int) Op { return Op{h.values, &h.block(i/blockSize, nil)[i%blockSize]} }
-
-// block returns the operations of one. Those of an outline take the place of the last block that it returned.
-func (h *History) block(n int, last []record) []record {
+func (h *History) Op(i int) Op {
 	if h.outline != nil {
-		return h.outline.block(n, min(blockSize, h.length-n*blockSize), last)
+		return h.outlined(i)
 	}
-	return h.blocks[n]
+	return Op{h.values, h.record(i)}
+}
+
+func (h *History) outlined(i int) Op {
+	c := cursor{h: h, block: i / blockSize}
+	batch := c.next()
+	for i %= blockSize; i >= len(batch); batch = c.next() {
+		i -= len(batch)
+	}
+	return Op{h.values, &batch[i]}
 }
 
 // record is for a history that is in memory.
@@ -93,11 +99,10 @@ func (h *History) record(i int) *record { return &h.blocks[i/blockSize][i%blockS
 // All yields every operation with its position, in order of invocation.
 func (h *History) All() iter.Seq2[int, Op] {
 	return func(yield func(int, Op) bool) {
-		var block []record
-		for first := 0; first < h.length; first += blockSize {
-			block = h.block(first/blockSize, block)
-			for i := range block {
-				if !yield(first+i, Op{h.values, &block[i]}) {
+		c, first := cursor{h: h}, 0
+		for batch := c.next(); len(batch) > 0; batch, first = c.next(), first+len(batch) {
+			for i := range batch {
+				if !yield(first+i, Op{h.values, &batch[i]}) {
 					return
 				}
 			}
@@ -142,10 +147,9 @@ func (h *History) Between(from, to int64) iter.Seq[Op] {
 		return h.blocks[n][0].invoked.Time
 	}
 	return func(yield func(Op) bool) {
-		var block []record
 		blocks := (h.length + blockSize - 1) / blockSize
-		for n := max(0, sort.Search(blocks, func(n int) bool { return began(n) >= from })-1); n < blocks; n++ {
-			block = h.block(n, block)
+		c := cursor{h: h, block: max(0, sort.Search(blocks, func(n int) bool { return began(n) >= from })-1)}
+		for block := c.next(); len(block) > 0; block = c.next() {
 			for i := sort.Search(len(block), func(i int) bool { return block[i].invoked.Time >= from }); i < len(block); i++ {
 				if block[i].invoked.Time > to || !yield(Op{h.values, &block[i]}) {
 					return

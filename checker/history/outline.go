@@ -11,9 +11,10 @@ import (
 // operation, in about eight bytes: its two times, its key, and a class for all the rest.
 // It lies in a spool, a block of operations to a page.
 type outline struct {
-	spool *spool.Spool
-	pages []page
-	tail  []sketch // the operations after the last page
+	spool  *spool.Spool
+	pages  []page
+	tail   []sketch // the operations after the last page
+	buffer []byte
 
 	values  *table
 	classes []record
@@ -23,6 +24,9 @@ type outline struct {
 type page struct {
 	spool.Place
 	first int64 // when its first operation was invoked
+	last  int64 // the latest time in it
+	// alike is the page with only the first successful operation of each class, and how many each stands for.
+	alike spool.Place
 }
 
 // A sketch is one operation.
@@ -103,43 +107,49 @@ func (o *outline) number(c class, from *table) uint32 {
 
 // flush writes the pages that no longer change.
 func (o *outline) flush(ended bool) {
-	open := func(s sketch) bool { return o.classes[s.class].completed.Line == 0 }
-	var data []byte
 	rest := o.tail
-	for (ended && len(rest) > 0) || (len(rest) >= blockSize && !slices.ContainsFunc(rest[:blockSize], open)) {
-		n, last, key := min(len(rest), blockSize), rest[0].invoked, int64(0)
-		data = data[:0]
-		for _, s := range rest[:n] {
-			data = binary.AppendVarint(binary.AppendUvarint(data, uint64(s.class)), s.invoked-last)
-			data, key = binary.AppendVarint(data, s.key-key), s.key
-			if last = s.invoked; !open(s) {
-				data = binary.AppendVarint(data, s.completed-s.invoked)
-			}
-		}
-		o.pages, rest = append(o.pages, page{o.spool.Put(data), rest[0].invoked}), rest[n:]
+	for (ended && len(rest) > 0) || (len(rest) >= blockSize && !slices.ContainsFunc(rest[:blockSize], o.open)) {
+		n := min(len(rest), blockSize)
+		o.pages, rest = append(o.pages, o.write(rest[:n])), rest[n:]
 	}
 	o.tail = o.tail[:copy(o.tail, rest)]
 }
 
-// block reads a page, which has so many operations. If the spool fails, they are
-// all of the first class and [Archive.Err] says so.
-func (o *outline) block(number, length int, records []record) []record {
-	records = slices.Grow(records[:0], length)[:length]
-	data, err := o.spool.Get(o.pages[number].Place, nil)
-	if err != nil {
-		return append(records[:0], slices.Repeat(o.classes[:1], length)...)
-	}
-	d, now, key := decoder{in: data}, o.pages[number].first, int64(0)
-	for i := range records {
-		r := &records[i]
-		*r = o.classes[d.unsigned()]
-		now += d.signed()
-		if key += d.signed(); r.key != null {
-			r.key = ID(key)<<2 | tagInt
+func (o *outline) open(s sketch) bool { return o.classes[s.class].completed.Line == 0 }
+
+func (o *outline) write(all []sketch) page {
+	p := page{first: all[0].invoked}
+	var kept []sketch
+	var counts []uint64
+	places := map[uint32]int{} // in kept, by class
+	for _, s := range all {
+		p.last = max(p.last, s.invoked, s.completed)
+		if i, seen := places[s.class]; seen {
+			counts[i]++
+			continue
+		} else if o.classes[s.class].outcome == OK {
+			places[s.class] = len(kept)
 		}
-		if r.invoked.Time = now; r.completed.Line != 0 {
-			r.completed.Time = now + d.signed()
+		kept, counts = append(kept, s), append(counts, 1)
+	}
+	o.buffer = o.appendSketches(o.buffer[:0], all)
+	p.Place = o.spool.Put(o.buffer)
+	o.buffer = o.appendSketches(binary.AppendUvarint(o.buffer[:0], uint64(len(kept))), kept)
+	for _, n := range counts {
+		o.buffer = binary.AppendUvarint(o.buffer, n)
+	}
+	p.alike = o.spool.Put(o.buffer)
+	return p
+}
+
+func (o *outline) appendSketches(data []byte, all []sketch) []byte {
+	last, key := all[0].invoked, int64(0)
+	for _, s := range all {
+		data = binary.AppendVarint(binary.AppendUvarint(data, uint64(s.class)), s.invoked-last)
+		data, key = binary.AppendVarint(data, s.key-key), s.key
+		if last = s.invoked; !o.open(s) {
+			data = binary.AppendVarint(data, s.completed-s.invoked)
 		}
 	}
-	return records
+	return data
 }

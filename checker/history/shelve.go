@@ -26,11 +26,17 @@ type Shelving struct {
 	Outline bool
 	// Always makes even a short history a long one.
 	Always bool
+	// Sliced divides the operations by when they began and not by their keys, with
+	// all final reads in the last part. It is for checks that need no more than that.
+	Sliced bool
 	// Watch, if set, is called now and then while a history that is still being
 	// written is read. It gets the parts that have changed, as they stand: an
 	// operation that is still open is Info. A part of more than MaxWatched
 	// operations is left out. It returns how long to wait until the next call.
 	Watch func(changed iter.Seq2[*History, error]) time.Duration
+	// Rested, if set beside Watch, gets all the operations that have completed on some keys,
+	// once those have had none for a while. If it returns true, the keys get the mark.
+	Rested func(part *History, mark Mark) bool
 }
 
 const (
@@ -45,11 +51,11 @@ const (
 // whatever its length if its order is in doubt until its end, as when its events
 // have no indexes.
 func (rd Reader) Archive(ctx context.Context, r io.Reader, how Shelving) (*Archive, error) {
-	s := &shelver{Shelving: how, builder: newBuilder(rd), holdBytes: holdBytes, changed: map[shelfID]bool{}}
+	s := &shelver{Shelving: how, builder: newBuilder(rd), holdBytes: holdBytes, changed: map[shelfID]bool{}, lastUsed: map[shelfID]int64{}}
 	if s.Hold = cmp.Or(s.Hold, DefaultHold); rd.MaxMemory > 0 {
 		s.Hold, s.Patience, s.holdBytes = min(s.Hold, int(rd.MaxMemory>>10)), min(s.Patience, int(rd.MaxMemory>>9)), min(holdBytes, rd.MaxMemory/8)
 	}
-	s.archive = &Archive{maxMemory: rd.MaxMemory, partSize: s.Hold / 4, shelves: map[shelfID]*shelf{}}
+	s.archive = &Archive{maxMemory: rd.MaxMemory, partSize: s.Hold / 4, sliced: how.Sliced, shelves: map[shelfID]*shelf{}}
 	if s.shelver = s; how.Outline {
 		s.archive.outline = newOutline(&s.archive.spool)
 	}
@@ -86,6 +92,10 @@ type shelver struct {
 
 	due     atomic.Bool // Watch is to be called
 	changed map[shelfID]bool
+
+	now      int64             // the latest time in the history
+	lastUsed map[shelfID]int64 // of the shelves that Rested has yet to see as they are
+	marks    Mark
 }
 
 // afterEvent is called between events, when nothing but the builder holds an ID.
@@ -102,7 +112,11 @@ func (s *shelver) afterEvent() {
 	if !watch {
 		return
 	}
-	if pause := s.Watch(s.changedParts(open)); pause > 0 {
+	pause := s.Watch(s.changedParts(open))
+	if s.Rested != nil {
+		s.offerRested()
+	}
+	if pause > 0 {
 		s.due.Store(false)
 		time.AfterFunc(pause, func() { s.due.Store(true) })
 	}
@@ -130,11 +144,13 @@ func (s *shelver) shelve(ended bool) (open map[shelfID][]byte) {
 	a.keyed, a.transactional = s.layout.keyed(), s.h.Transactional()
 	over, waiting := sorter{}, sorter{}
 	for i, op := range s.h.All() {
+		id := a.place(op, s.position(i))
 		if _, completed := op.Completed(); completed || ended {
-			over.add(a.place(op), i)
+			over.add(id, i)
 		} else {
-			waiting.add(a.place(op), i)
+			waiting.add(id, i)
 		}
+		s.now = max(s.now, op.r.invoked.Time)
 	}
 	if a.outline != nil {
 		a.outline.add(s.h, s.position, ended)
@@ -147,6 +163,9 @@ func (s *shelver) shelve(ended bool) (open map[shelfID][]byte) {
 		s.encode(e, ops)
 		if to.last, to.ops, to.bytes = a.spool.Put(e.out), to.ops+len(ops), to.bytes+len(e.out); s.Watch != nil {
 			s.changed[id] = true
+		}
+		if s.Rested != nil {
+			s.lastUsed[id] = s.now
 		}
 	}
 	open = map[shelfID][]byte{}
@@ -187,21 +206,11 @@ func (s *shelver) startAgain(open map[shelfID][]byte) {
 
 // changedParts yields the parts on which an operation has completed since the last call.
 func (s *shelver) changedParts(open map[shelfID][]byte) iter.Seq2[*History, error] {
-	a, roots := s.archive, map[shelfID]bool{}
-	for id := range s.changed {
-		roots[a.root(id)] = true
-	}
-	ids := slices.Collect(maps.Keys(s.changed))
-	if clear(s.changed); a.transactional {
-		for id := range a.shelves {
-			if roots[a.root(id)] {
-				ids = append(ids, id)
-			}
-		}
-	}
-	groups := slices.DeleteFunc(a.groups(ids), func(g group) bool { return g.ops > MaxWatched || g.bytes > 4*partBytes })
+	a := s.archive
+	groups := slices.DeleteFunc(a.groupsWith(slices.Collect(maps.Keys(s.changed))), group.tooLargeToWatch)
+	clear(s.changed)
 	return func(yield func(*History, error) bool) {
-		for _, part := range a.gather(groups) {
+		for _, part := range a.gather(groups, func(group) Mark { return 0 }) {
 			if !yield(a.load(part, open)) {
 				return
 			}

@@ -26,7 +26,7 @@ var decimal = regexp.MustCompile(`^[-+]?[0-9]+(\.[0-9]*)?([eE][-+]?[0-9]+)?$`)
 type table struct {
 	entries []string
 	ids     map[string]ID
-	short   cache[ID] // scalars whose kind and text fit in eight bytes
+	short   *cache[ID] // scalars whose kind and text fit in eight bytes; nil in an overlay
 	bytes   int64
 	txns    transactions
 
@@ -39,7 +39,7 @@ type table struct {
 }
 
 func newTable() *table {
-	return &table{entries: []string{"\x00"}, ids: map[string]ID{}, scratch: make([]ID, 1, 16)}
+	return &table{entries: []string{"\x00"}, ids: map[string]ID{}, short: new(cache[ID]), scratch: make([]ID, 1, 16)}
 }
 
 func (t *table) entry(id ID) (kind byte, payload string) {
@@ -69,7 +69,7 @@ func (t *table) intern() ID {
 func (t *table) scalar(kind byte, text []byte) ID {
 	// Types, operations and nodes are a few short words, over and over.
 	var short uint64
-	if len(text) < 8 {
+	if len(text) < 8 && t.short != nil {
 		short = uint64(kind)
 		for _, c := range text {
 			short = short<<8 | uint64(c)
@@ -179,7 +179,7 @@ func (t *table) keepAll(ids []ID) {
 }
 
 func (t *table) pack(kind byte, members []ID) ID {
-	t.buf = append(t.buf[:0], kind)
+	t.buf = append(slices.Grow(t.buf[:0], 1+8*len(members)), kind)
 	for _, id := range members {
 		t.buf = binary.LittleEndian.AppendUint64(t.buf, uint64(id))
 	}

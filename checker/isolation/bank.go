@@ -115,39 +115,54 @@ func (n *census) add(_ history.Op, all []balance) {
 // decideBank checks what every read must show if transfers are atomic and
 // isolated. Balances do not say which transfers made them, so there is no order
 // to infer.
-func (c *check) decideBank() (err error) {
-	n := census{accounts: map[string]int{}, totals: map[string]int{}}
-	if n.transfers, err = c.eachRead(n.add); err != nil {
+func (c *check) decideBank(n *census) error {
+	transfers, err := c.eachRead(n.add)
+	if n.transfers += transfers; err != nil {
 		return err
 	}
-	total, whose := n.commonest, "the total that reads found most often, or else first,"
-	if c.Total != nil {
-		total, whose = strconv.FormatInt(*c.Total, 10), "the bank's total"
-	}
-	c.keys = len(n.names)
+	total, whose := n.total(c.Options)
 	if _, err = c.eachRead(func(op history.Op, all []balance) {
 		if found := sum(all); found != total {
 			c.blameRead(op, wrongTotal, fmt.Sprintf("T1 read balances that sum to %s, and %s is %s", found, whose, total))
 		}
-		c.checkAccounts(op, all, &n)
+		c.checkAccounts(op, all, n)
 	}); err != nil {
 		return err
 	}
-	switch {
-	case len(n.names) == 0:
-		c.doubt = "no read of a balance succeeded, so the history proves nothing"
-	case n.transfers == 0:
-		c.doubt = "no transfer succeeded, so the history proves nothing"
-	case n.reads == 1 && c.Total == nil:
-		c.doubt = "only one read succeeded, and there is no total to compare it with"
-	case len(c.evidence) == 0:
-		c.satisfied = append(c.satisfied, graph.Strictest)
-		c.claim = fmt.Sprintf("%s of %s found the total of %s, amid %s", count(n.reads, "read"), count(c.keys, "account"), total, count(n.transfers, "transfer"))
-	default:
-		c.satisfied = append(c.satisfied, meanings[ReadCommitted])
-		c.claim = fmt.Sprintf("%s of %s fit %s", count(n.reads, "read"), count(c.keys, "account"), c.Level)
+	if c.satisfied = []txn.Level{graph.Strictest}; len(c.evidence) > 0 {
+		c.satisfied = []txn.Level{meanings[ReadCommitted]}
 	}
 	return nil
+}
+
+func (n *census) total(o Options) (total, whose string) {
+	if o.Total != nil {
+		return strconv.FormatInt(*o.Total, 10), "the bank's total"
+	}
+	return n.commonest, "the total that reads found most often, or else first,"
+}
+
+// doubt says why right totals prove nothing, or returns "".
+func (n *census) doubt(o Options) string {
+	switch {
+	case len(n.names) == 0:
+		return "no read of a balance succeeded, so the history proves nothing"
+	case n.transfers == 0:
+		return "no transfer succeeded, so the history proves nothing"
+	case n.reads == 1 && o.Total == nil:
+		return "only one read succeeded, and there is no total to compare it with"
+	}
+	return ""
+}
+
+// claim is what a pass says.
+func (n *census) claim(o Options, flawless bool) string {
+	reads := count(n.reads, "read") + " of " + count(len(n.names), "account")
+	if !flawless {
+		return fmt.Sprintf("%s fit %s", reads, o.Level)
+	}
+	total, _ := n.total(o)
+	return fmt.Sprintf("%s found the total of %s, amid %s", reads, total, count(n.transfers, "transfer"))
 }
 
 // checkAccounts takes the bank's accounts to be those that most reads found.

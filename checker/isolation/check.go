@@ -44,7 +44,6 @@ type findings struct {
 	evidence []Anomaly
 	// committed says that a transaction succeeded, and read that one of them read something.
 	committed, read bool
-	claim           string // what a pass says of a bank
 	doubt           string // why some level has no verdict
 }
 
@@ -76,7 +75,7 @@ func (t *Tally) Add(ctx context.Context, h *history.History) error {
 	}
 	decide := c.decideTransactions
 	if c.Model == Bank {
-		decide = c.decideBank
+		decide = func() error { return c.decideBank(&t.bank) }
 	}
 	switch err := decide(); {
 	case errors.Is(err, limit.ErrTime):
@@ -86,7 +85,7 @@ func (t *Tally) Add(ctx context.Context, h *history.History) error {
 	case err != nil:
 		return err
 	}
-	t.merge(c)
+	t.merge(c, h.Len())
 	return nil
 }
 

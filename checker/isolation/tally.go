@@ -7,11 +7,12 @@ import (
 	"time"
 
 	"github.com/rift-harness/rift/checker/internal/judgement"
+	"github.com/rift-harness/rift/checker/isolation/internal/graph"
 	"github.com/rift-harness/rift/checker/isolation/internal/txn"
 )
 
-// A Tally checks a history a part at a time. No key may be in two parts, and a
-// bank has only one.
+// A Tally checks a history a part at a time. No key may be in two parts. A bank
+// may be divided anywhere, if its total is given and every read lists the same accounts.
 //
 // Transactions of different parts then conflict on nothing, so a level that
 // orders them by conflicts alone holds if it does in each part. So does one that
@@ -25,6 +26,7 @@ type Tally struct {
 	partsLeft  int
 	levels     map[Level]judgement.Verdict
 	findings
+	bank census
 }
 
 // NewTally starts the check of a history that has so many parts.
@@ -32,13 +34,21 @@ func NewTally(opts Options, parts int) (*Tally, error) {
 	if err := opts.Validate(); err != nil {
 		return nil, err
 	}
-	return &Tally{options: opts.withDefaults(), began: time.Now(), partsLeft: parts, levels: map[Level]judgement.Verdict{}}, nil
+	return &Tally{options: opts.withDefaults(), began: time.Now(), partsLeft: parts, levels: map[Level]judgement.Verdict{},
+		bank: census{accounts: map[string]int{}, totals: map[string]int{}}}, nil
 }
 
 // Local reports whether the verdicts on the parts of a history always decide the level.
 func (l Level) Local() bool { return meanings[l].Scope != txn.PerSession }
 
-func (t *Tally) merge(c *check) {
+// AddValid takes the place of Add for a part in which another tally has found
+// no anomaly at the strictest level, and a read.
+func (t *Tally) AddValid(ops, keys int) {
+	t.partsLeft--
+	t.merge(&check{findings: findings{keys: keys, committed: true, read: true}, satisfied: []txn.Level{graph.Strictest}}, ops)
+}
+
+func (t *Tally) merge(c *check, ops int) {
 	for _, level := range Levels() {
 		t.levels[level] = judgement.Worse(cmp.Or(t.levels[level], judgement.Valid), c.verdict(level))
 	}
@@ -48,9 +58,11 @@ func (t *Tally) merge(c *check) {
 			t.evidence = append(t.evidence, a)
 		}
 	}
-	t.parts, t.ops, t.keys = t.parts+1, t.ops+c.source.Len(), t.keys+c.keys
+	t.parts, t.ops, t.keys = t.parts+1, t.ops+ops, t.keys+c.keys
 	t.committed, t.read = t.committed || c.committed, t.read || c.read
-	t.claim, t.doubt = c.claim, cmp.Or(t.doubt, c.doubt)
+	if t.doubt = cmp.Or(t.doubt, c.doubt); t.options.Model == Bank {
+		t.keys = len(t.bank.names)
+	}
 }
 
 // verdict returns that on all the parts, and why if it is unknown.
@@ -59,7 +71,11 @@ func (t *Tally) verdict(level Level) (judgement.Verdict, string) {
 	switch verdict := t.levels[level]; {
 	case verdict == judgement.Invalid, verdict == judgement.Unknown:
 		return verdict, t.doubt
-	case !t.committed && t.claim == "":
+	case t.options.Model == Bank:
+		if why := t.bank.doubt(t.options); why != "" {
+			return judgement.Unknown, why
+		}
+	case !t.committed:
 		return judgement.Unknown, "no transaction succeeded, so the history proves nothing"
 	case t.parts > 1 && !level.Local() && t.levels[inRealTime[level]] != judgement.Valid:
 		return judgement.Unknown, "the history was checked in parts, and a session may order the transactions of several"
@@ -98,7 +114,10 @@ func (t *Tally) Result() Result {
 	case judgement.Invalid:
 		r.Summary = fmt.Sprintf("the history shows %s, which %s forbids", enumerate(forbidden, "and"), o.Level)
 	case judgement.Valid:
-		r.Summary = cmp.Or(t.claim, fmt.Sprintf("the history of %s on %s satisfies %s", count(t.ops, "transaction"), count(t.keys, "key"), o.Level))
+		r.Summary = fmt.Sprintf("the history of %s on %s satisfies %s", count(t.ops, "transaction"), count(t.keys, "key"), o.Level)
+		if o.Model == Bank {
+			r.Summary = t.bank.claim(o, len(t.evidence) == 0)
+		}
 		if t.committed && !t.read {
 			r.Summary += ", but only because no read succeeded"
 		}

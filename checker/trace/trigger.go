@@ -38,8 +38,12 @@ func (t Trigger) Describe(fault string) string {
 	return fault
 }
 
-// ShortFunction leaves out the directories of a Go function's package.
+// ShortFunction leaves out the directories of a Go function's package, and the types
+// that a generic one was compiled for, which can fill a page.
 func ShortFunction(name string) string {
+	if from, to := strings.Index(name, "[go.shape."), strings.LastIndexByte(name, ']'); from >= 0 && to > from {
+		name = name[:from] + "[…]" + name[to+1:]
+	}
 	end := strings.IndexAny(name, "([<: ")
 	if end < 0 {
 		end = len(name)

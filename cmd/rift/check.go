@@ -200,13 +200,12 @@ func (f *checkFlags) judge(cmd *cobra.Command, path string, a *history.Archive, 
 		return nil, err
 	}
 	transactional := f.isolationOptions(cmd, opts)
-	model, recognized := isolation.Recognize(h)
-	// Reads of a map alone look like a bank's, but may be of a register that starts as one.
-	recognized = recognized && (h.Transactional() || (opts.Initial == "" && opts.Model == ""))
-	switch {
-	case recognized && opts.Model != "":
+	// A bank is only a guess, since reads of a map may be of a register that starts as one.
+	mayGuess := opts.Model == "" && opts.Initial == ""
+	switch model, recognized := isolation.Recognize(h); {
+	case h.Transactional() && opts.Model != "":
 		return nil, fmt.Errorf("the history has transactions, which the %s model lacks; use --model %s", opts.Model, model)
-	case recognized || transactional.Model != "":
+	case h.Transactional() || transactional.Model != "" || (recognized && mayGuess):
 		if h, err = a.Whole(); err != nil {
 			return nil, err
 		}

@@ -30,7 +30,7 @@ const Format = 1
 const (
 	ManifestFile = "campaign.json"
 	JournalFile  = "journal.jsonl"
-	RunsDir      = "runs"
+	runsDir      = "runs"
 )
 
 // A Manifest says what a campaign runs, and how its results are judged.
@@ -146,5 +146,5 @@ func (c *Campaign) sort() {
 }
 
 func (c *Campaign) runDir(index int) string {
-	return filepath.Join(c.Dir, RunsDir, fmt.Sprintf("%06d", index))
+	return filepath.Join(c.Dir, runsDir, fmt.Sprintf("%06d", index))
 }

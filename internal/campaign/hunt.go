@@ -18,8 +18,8 @@ import (
 // This file is what a campaign keeps for a hunt, which plans its runs as it goes.
 // The finds are derived from the journal like any report, so shards merge.
 
-// FindsDir holds a scenario for each find.
-const FindsDir = "finds"
+// findsDir holds a scenario for each find.
+const findsDir = "finds"
 
 // A Hunt is the part of a manifest that only a hunt has.
 type Hunt struct {
@@ -168,7 +168,7 @@ func (c *Campaign) finds() (groups []Group) {
 }
 
 func (c *Campaign) find(a Anomaly, number int, entries []Entry) Group {
-	f := &Find{Anomaly: a, Scenario: fmt.Sprintf("%s/%d.yaml", FindsDir, number)}
+	f := &Find{Anomaly: a, Scenario: fmt.Sprintf("%s/%d.yaml", findsDir, number)}
 	var seen Sightings
 	var best Entry
 	rates := map[string]Rate{}
@@ -189,7 +189,7 @@ func (c *Campaign) find(a Anomaly, number int, entries []Entry) Group {
 			best = e
 		}
 		if e.Result.Dir != "" && (seen.Dir == "" || best.Index == e.Index) {
-			seen.Dir = RunsDir + "/" + filepath.Base(e.Result.Dir)
+			seen.Dir = runsDir + "/" + filepath.Base(e.Result.Dir)
 		}
 	}
 	sign, _ := best.Trial.Shows(a)
@@ -212,7 +212,7 @@ func smaller(a, b Entry) bool {
 
 // writeFinds saves the scenarios in place of any earlier ones, whose numbers may differ.
 func (s Summary) writeFinds() error {
-	dir := filepath.Join(s.Dir, FindsDir)
+	dir := filepath.Join(s.Dir, findsDir)
 	err := os.RemoveAll(dir)
 	for _, g := range s.Groups {
 		if g.Find != nil && err == nil {

@@ -132,7 +132,7 @@ func (c *Campaign) summarize(s Slot) (_ Entry, conclusive bool, _ error) {
 // strays returns the slots that have a run directory, and are not done.
 func (c *Campaign) strays(done map[int]bool) []Slot {
 	var slots []Slot
-	dirs, _ := os.ReadDir(filepath.Join(c.Dir, RunsDir)) // the first run makes it
+	dirs, _ := os.ReadDir(filepath.Join(c.Dir, runsDir)) // the first run makes it
 	for _, d := range dirs {
 		if index, err := strconv.Atoi(d.Name()); err == nil && index >= 0 && !done[index] {
 			slots = append(slots, Slot{Index: index, Cell: c.cellOf(index).Name})
@@ -143,10 +143,10 @@ func (c *Campaign) strays(done map[int]bool) []Slot {
 
 // sweep deletes what kills have left of run directories.
 func (c *Campaign) sweep() (err error) {
-	dirs, _ := os.ReadDir(filepath.Join(c.Dir, RunsDir)) // the first run makes it
+	dirs, _ := os.ReadDir(filepath.Join(c.Dir, runsDir)) // the first run makes it
 	for _, d := range dirs {
 		if rundir.IsDebris(d.Name()) {
-			err = errors.Join(err, os.RemoveAll(filepath.Join(c.Dir, RunsDir, d.Name())))
+			err = errors.Join(err, os.RemoveAll(filepath.Join(c.Dir, runsDir, d.Name())))
 		}
 	}
 	return err

@@ -263,7 +263,7 @@ func TestPace(t *testing.T) {
 
 func TestACampaignWithoutItsReportsIsResumed(t *testing.T) {
 	r := runner(t, "none", "")
-	obstacle, debris := filepath.Join(r.Dir, SummaryFile+partial), filepath.Join(r.Dir, RunsDir, ".000000.partial")
+	obstacle, debris := filepath.Join(r.Dir, SummaryFile+partial), filepath.Join(r.Dir, runsDir, ".000000.partial")
 	r.OnEntry = func(Entry) { check(t, os.MkdirAll(obstacle, 0o700)) }
 	if c, err := r.Run(t.Context()); err == nil || c.Summary().Status == rundir.Passed {
 		t.Fatalf("with no room for its summary, it is %+v: %v", c, err)

@@ -211,7 +211,7 @@ func (g *Group) add(e Entry) {
 		s.Symptoms = append(s.Symptoms, found.text)
 	}
 	if e.Result.Dir != "" {
-		s.Dir = RunsDir + "/" + filepath.Base(e.Result.Dir)
+		s.Dir = runsDir + "/" + filepath.Base(e.Result.Dir)
 	}
 }
 

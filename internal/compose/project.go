@@ -4,6 +4,7 @@
 package compose
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -129,7 +130,26 @@ func (p *Project) locate(err error) error {
 		found[0] = "services"
 		return p.errorAt(err, slices.DeleteFunc(found, func(key string) bool { return key == "" })...)
 	}
-	return fmt.Errorf("%s: %w", p.files[0], err)
+	return cmp.Or(p.badPort(err), fmt.Errorf("%s: %w", p.files[0], err))
+}
+
+// badPort finds the entry of `ports` that an error is about, if there is one, because
+// the library does not say whose it is.
+func (p *Project) badPort(err error) error {
+	for _, file := range p.files {
+		root, unreadable := yamlfile.Read(file)
+		if unreadable != nil {
+			continue
+		}
+		for _, service := range root.Nearest("services").Items {
+			for _, entry := range cmp.Or(service.Get("ports"), &yamlfile.Node{}).Items {
+				if _, bad := types.ParsePortConfig(entry.Text); bad != nil && entry.Text != "" && strings.HasSuffix(err.Error(), bad.Error()) {
+					return entry.Errorf("services.%s.ports: %v", service.Key, err)
+				}
+			}
+		}
+	}
+	return nil
 }
 
 // LargestGroup guesses which services are the store: the most that run one image,

@@ -131,9 +131,9 @@ func name(check checker.Name, r checker.Result, f checker.Finding, logs logReade
 // afterLoneRestart reports whether a finding spans a restart of the only node. With no
 // other copy to read, a wrong read then shows that a write was lost.
 func afterLoneRestart(t *checker.Timeline, check checker.Name, f checker.Finding) bool {
-	// A loss is shown by one operation before the restart and one after. A revision
-	// that fell needs only the second.
-	if check == checker.Revisions && !strings.HasPrefix(f.Text, "stale read") {
+	// A loss is shown by one operation before the restart and one after. A finding
+	// about revisions names only the second.
+	if check == checker.Revisions {
 		f.From -= t.Recovery
 	}
 	return len(t.Members()) == 1 && slices.ContainsFunc(t.InForce(checker.Interval{From: f.From, To: f.To}), func(fault checker.Fault) bool { return fault.Excuse.Restarts })

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/rift-harness/rift/internal/scenario"
+	"github.com/rift-harness/rift/internal/yamlfile"
 	"github.com/rift-harness/rift/nemesis"
 )
 
@@ -61,6 +62,19 @@ func (e episode) place(s *scenario.Scenario, at time.Duration, number int) {
 	}
 }
 
+// written returns a fault as a scenario would give it.
+func written(text string) nemesis.Entry {
+	var faults scenario.Faults
+	tree, err := yamlfile.Parse("a hunt", []byte(text))
+	if err == nil {
+		err = faults.DecodeYAML(tree, "faults")
+	}
+	if err != nil {
+		panic(err) // The text is this package's own.
+	}
+	return faults[0]
+}
+
 // A composer draws the faults of one run. It knows a fault only by what that says
 // of itself, so a new kind takes part in every shape that suits it.
 type composer struct {
@@ -71,6 +85,8 @@ type composer struct {
 	// times is hidden by the others.
 	kinds  []nemesis.ChaosKind
 	favour map[nemesis.ChaosKind]float64
+	tried  tried
+	drawn  []nemesis.ChaosKind // for the episode in hand
 	// taker is the one kind in the run that takes data off a disk, so that a loss
 	// can be put down to it.
 	taker string
@@ -79,12 +95,12 @@ type composer struct {
 	lag   time.Duration // that makes a member need a snapshot; 0 if unknown
 }
 
-func newComposer(rng *rand.Rand, c nemesis.Cluster, kinds []nemesis.ChaosKind, used map[nemesis.ChaosKind]int) *composer {
+func newComposer(rng *rand.Rand, c nemesis.Cluster, kinds []nemesis.ChaosKind, bit map[nemesis.ChaosKind]bool) *composer {
 	p := &composer{Dice: nemesis.NewDice(c, rng), rng: rng, favour: map[nemesis.ChaosKind]float64{}, habit: rng.Float64()}
 	for _, k := range kinds {
 		if k.Possible(c) {
 			p.kinds, p.favour[k] = append(p.kinds, k), math.Pow(rng.Float64(), 4)
-			if used[k] == 0 {
+			if !bit[k] {
 				p.favour[k] *= 4
 			}
 		}
@@ -130,6 +146,7 @@ func (p *composer) blow(f nemesis.Entry, e nemesis.Excuse) bool {
 func (p *composer) draw(wanted trait) (nemesis.Entry, bool) {
 	type choice struct {
 		nemesis.Entry
+		kind   nemesis.ChaosKind
 		weight float64
 		takes  bool
 	}
@@ -140,7 +157,7 @@ func (p *composer) draw(wanted trait) (nemesis.Entry, bool) {
 		// A store can mend a disk only from a quorum of others.
 		hopeless := (e.Wiped || e.Damaged) && len(p.Cluster.Voters) < 3
 		if wanted(f, e) && !hopeless && (!e.TakesData || cmp.Or(p.taker, f.Label()) == f.Label()) {
-			c := choice{f, p.favour[k], e.TakesData}
+			c := choice{f, k, p.favour[k] + 4*p.tried.novelty(string(k)), e.TakesData}
 			if p.blow(f, e) {
 				c.weight *= 2
 			} else if f.When.DrawsFunction() && e.Restarts { // A store has many more functions than files.
@@ -153,7 +170,7 @@ func (p *composer) draw(wanted trait) (nemesis.Entry, bool) {
 		return nemesis.Entry{}, false
 	}
 	c := weighted(p.rng, choices, func(c choice) float64 { return c.weight })
-	if c.takes {
+	if p.drawn = append(p.drawn, c.kind); c.takes {
 		p.taker = c.Label()
 	}
 	if c.When.DrawsFunction() && p.steer != nil {

@@ -56,8 +56,13 @@ func (s *session) pursue(ctx context.Context, f *find, v *scenario.Variant, left
 		// Its result is in the journal, and it has no error but that time or luck ran out.
 		_, _ = shrink.Search{Variant: v, At: o.At, Width: 1, Budget: left * 3 / 2,
 			Oracle: func(ctx context.Context, runs []*scenario.Variant) ([]shrink.Outcome, error) {
+				if f.After != "" && len(runs[0].Faults) == 0 { // The anomaly is named for a fault, and cannot show without it.
+					return []shrink.Outcome{{}}, nil
+				}
 				o, err := ask(ctx, campaign.Shrink, runs[0])
-				if faults := len(runs[0].Faults); o.Failed && faults < smallest {
+				if faults := len(runs[0].Faults); o.Failed && faults == 0 {
+					enough()
+				} else if o.Failed && faults < smallest {
 					smallest, repeats = faults, 0
 				} else if o.Failed {
 					if repeats++; repeats == enoughRepeats {

@@ -27,7 +27,7 @@ const (
 	warmUp = 700 * time.Millisecond
 	// These are shares of a run in which Rift itself got no CPU. At a quarter it
 	// proves nothing. Short of that, stalls only excuse some failures of liveness.
-	starved, calm = 0.12, 0.04
+	starved, calm = 0.16, 0.08
 	mostPerCore   = 8
 	// spareMemory is left free, in KiB.
 	spareMemory = 1 << 20

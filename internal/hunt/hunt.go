@@ -77,7 +77,7 @@ func (h Hunt) Run(ctx context.Context) (*campaign.Campaign, error) {
 		asked:   make(chan *trial), ended: make(chan outcome), started: map[int]bool{},
 	}
 	if space.traces && !h.Unsteered {
-		s.steer = &steering{functions: map[string]*function{}}
+		s.steer = newSteering()
 	}
 	h.File = &campaign.File{Name: name, Disk: disk, Inconclusive: inconclusive, Recipes: []campaign.Recipe{recipe}, Hunt: &campaign.Hunt{}}
 	for _, text := range space.leftOut {

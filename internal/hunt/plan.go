@@ -3,6 +3,8 @@ package hunt
 import (
 	"cmp"
 	"errors"
+	"maps"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -31,24 +33,48 @@ type trial struct {
 	answer chan<- campaign.Entry
 }
 
+// cost weighs a time by how much of the machine the run takes, against a usual one on three nodes.
+func (t *trial) cost(d time.Duration) time.Duration {
+	if t.heavy {
+		d *= 2
+	}
+	return d * time.Duration(len(t.variant.Cluster.Nodes)) / 3
+}
+
+// teaches reports whether steering can learn from the run.
+func (t *trial) teaches() bool {
+	return t.variant.Coverage || slices.ContainsFunc(t.variant.Faults, func(f nemesis.Entry) bool { return f.When != nil && f.When.Match != "" })
+}
+
 // A planner chooses the runs of the search.
 type planner struct {
 	*space
-	steer *steering                // nil, if the hunt is not steered
-	spent map[string]time.Duration // by shape, with the runs under way
-	used  map[nemesis.ChaosKind]int
+	steer *steering                  // nil, if the hunt is not steered
+	spent map[string]time.Duration   // the costs by shape, with the runs under way
+	bit   map[nemesis.ChaosKind]bool // the kinds that have had an effect
+	tried map[string]tried           // by shape
 	// yield is the share of the rate that writes reached while a node was away.
-	yield float64
+	yield    float64
+	overhead time.Duration // what a run takes beyond its plan, of late
 }
 
+// tried counts a shape's episodes by their kinds of fault, and its runs by their settings.
+// What a shape has yet to try comes first, so that even a short hunt pairs them all.
+type tried map[string]int
+
+func (t tried) novelty(what string) float64 { return 1 / math.Pow(1+float64(t[what]), 3) }
+
 func newPlanner(s *space) *planner {
-	return &planner{space: s, spent: map[string]time.Duration{}, used: map[nemesis.ChaosKind]int{}, yield: 0.45}
+	return &planner{
+		space: s, spent: map[string]time.Duration{}, bit: map[nemesis.ChaosKind]bool{},
+		tried: map[string]tried{}, yield: 0.45, overhead: 2 * time.Second,
+	}
 }
 
 // The shape of a run that follows a lead, and its share of the time.
 const (
 	leadShape = "lead"
-	leadShare = 3
+	leadShare = 2
 )
 
 var errNoRoom = errors.New("no run fits in what is left of the budget")
@@ -62,6 +88,9 @@ func (p *planner) next(rng *rand.Rand, left time.Duration) (t *trial, err error)
 	}
 	due := map[string]float64{}
 	for _, s := range order {
+		if s.functions && !p.traces { // Files alone give far fewer places to crash at.
+			s.share /= 4
+		}
 		due[s.name] = (p.spent[s.name].Seconds() + 15*rng.Float64()) / s.share
 	}
 	slices.SortFunc(order, func(a, b shape) int { return cmp.Compare(due[a.name], due[b.name]) })
@@ -70,7 +99,7 @@ func (p *planner) next(rng *rand.Rand, left time.Duration) (t *trial, err error)
 		const tries = 8
 		for range tries {
 			if t, err = p.draw(rng, s, left); t != nil {
-				p.spent[s.name] += t.variant.Cluster.Duration
+				p.spent[s.name] += t.cost(t.variant.Cluster.Duration)
 				return t, nil
 			}
 			failure = cmp.Or(err, failure)
@@ -83,7 +112,7 @@ func (p *planner) next(rng *rand.Rand, left time.Duration) (t *trial, err error)
 
 // draw returns no trial if these dice give no run of the shape.
 func (p *planner) draw(rng *rand.Rand, s shape, left time.Duration) (*trial, error) {
-	t := &trial{purpose: campaign.Search, shape: s.name, heavy: s.heavy, setup: p.space.draw(rng, s.demand)}
+	t := &trial{purpose: campaign.Search, shape: s.name, heavy: s.heavy, setup: p.space.draw(rng, s.demand, p.tried[s.name])}
 	if s.name == leadShape {
 		t.lead = weighted(rng, p.steer.leads, (*lead).worth)
 		t.setup, s.compose = t.lead.setup, func(c *composer) episode { return c.follow(t.lead) }
@@ -93,22 +122,29 @@ func (p *planner) draw(rng *rand.Rand, s shape, left time.Duration) (*trial, err
 	if err != nil || (s.peers && v.Nodes == 1) || (s.alone == 1 && v.Nodes > 1) {
 		return nil, nil //nolint:nilerr // The client lacks an operation of this mix, or the user has set something that excludes it.
 	}
-	c := newComposer(rng, v.Cluster, p.kinds, p.used)
+	c := newComposer(rng, v.Cluster, p.kinds, p.bit)
+	c.tried = tried{}
+	maps.Copy(c.tried, p.tried[s.name])
 	if c.steer = p.steer; v.Workload.Rate > 0 {
 		c.lag = time.Duration(1.15 * float64(v.Store.Hunt.SnapshotLag) / (p.yield * float64(v.Workload.Rate)) * float64(time.Second))
 	}
 	// A start costs as much as several faults, and a long run is slow to report and to shrink.
 	et := v.Cluster.ElectionTimeout
-	length := min(left, time.Duration(oneOf(rng, 0.6, 1, 1, 1.6)*float64(min(max(30*et, 8*time.Second), max(20*time.Second, 4*et)))))
+	usual := min(max(30*et, 8*time.Second, 3*p.overhead), max(20*time.Second, 4*et))
+	length := min(left, time.Duration(oneOf(rng, 0.6, 1, 1, 1.6)*float64(usual)))
 	if p.pins("duration") {
 		length, left = v.Cluster.Duration, min(left, v.Cluster.Duration)
 	}
 	at := min(c.between(1.5, 3), 2*time.Second+et/4)
 	for misfits := 0; at < length && misfits < 3; {
+		c.drawn = nil
 		e := s.compose(c)
 		if len(e.faults) == 0 || at+e.length > left || (len(t.episodes) > 0 && at+e.length/2 > length) {
 			misfits++
 			continue
+		}
+		for _, kind := range c.drawn {
+			c.tried[string(kind)]++
 		}
 		e.place(&v.Scenario, at, len(t.episodes)+1)
 		t.episodeOf = append(t.episodeOf, slices.Repeat([]int{len(t.episodes)}, len(e.faults))...)
@@ -117,15 +153,21 @@ func (p *planner) draw(rng *rand.Rand, s shape, left time.Duration) (*trial, err
 	if len(t.episodes) == 0 {
 		return nil, nil
 	}
+	// The kernel has long since written back the files that an older cluster made at its
+	// start. To lose those too would leave a store with nothing that could be checked.
+	if c.taker == "power-loss" && c.Chance(0.8) {
+		v.Faults = append(v.Faults, written("{at: 100ms, flush: {node: all}}"))
+	}
 	if !p.pins("duration") {
 		v.Duration = nemesis.Span{Duration: at.Round(time.Millisecond) + time.Millisecond}
 	}
-	v.Coverage = v.Coverage || p.steer != nil
+	v.Coverage = v.Coverage || p.steer != nil && p.steer.wantsCoverage(rng, s.name)
 	if t.variant, err = v.Seeded(0); err != nil {
 		return nil, err
 	}
-	for _, f := range v.Faults {
-		p.used[nemesis.ChaosKind(f.Label())]++
+	for _, setting := range t.setup {
+		c.tried[setting]++
 	}
+	p.tried[s.name] = c.tried
 	return t, nil
 }

@@ -92,6 +92,35 @@ func TestEveryBundledSystemGetsPlans(t *testing.T) {
 	}
 }
 
+// The planner passes over a plan that is not valid, so a shape that only made such plans would go unnoticed.
+func TestEveryShapeMakesValidPlansBeforeAnythingIsKnown(t *testing.T) {
+	p := testPlanner(t, "etcd")
+	for _, s := range shapes {
+		for seed := range uint64(10) {
+			if _, err := p.draw(rand.New(rand.NewPCG(2, seed)), s, time.Hour); err != nil {
+				t.Errorf("%s, seed %d: %v", s.name, seed, err)
+			}
+		}
+	}
+}
+
+func TestAShapeTriesEveryKindThatSuitsItWithinAFewRuns(t *testing.T) {
+	p, seen := testPlanner(t, "nats"), map[string]bool{}
+	blackout := shapes[slices.IndexFunc(shapes, func(s shape) bool { return s.name == "blackout" })]
+	for seed := range uint64(4) {
+		next, err := p.draw(rand.New(rand.NewPCG(3, seed)), blackout, time.Hour)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, f := range next.variant.Faults {
+			seen[f.Label()] = true
+		}
+	}
+	if !seen["power-loss"] || !seen["corrupt"] {
+		t.Errorf("four runs tried only %v", seen)
+	}
+}
+
 func TestWhatTheUserSetsIsNotVaried(t *testing.T) {
 	p := testPlanner(t, "riftkv", "nodes=3", "workload.name=set", "duration=7s", "params.transport=request", "chaos.faults=[pause]")
 	for _, next := range plans(t, p, 20) {

@@ -19,6 +19,7 @@ import (
 	"github.com/rift-harness/rift/internal/replay"
 	"github.com/rift-harness/rift/internal/rundir"
 	"github.com/rift-harness/rift/internal/scenario"
+	"github.com/rift-harness/rift/nemesis"
 )
 
 // A session is one process's work on a hunt. One goroutine owns it, and the others
@@ -38,7 +39,6 @@ type session struct {
 	finds               []*find
 	running, runs       int
 	searching, pursuing time.Duration // the planned lengths of the runs so far
-	overhead            time.Duration // what a run takes beyond its plan, of late
 	started             map[int]bool  // the sizes of cluster that have served
 	broken              int           // runs in a row that the harness could not carry out
 }
@@ -60,7 +60,7 @@ const (
 )
 
 func (s *session) work(ctx context.Context, desk campaign.Desk) (err error) {
-	s.desk, s.overhead = desk, 2*time.Second
+	s.desk = desk
 	for _, text := range s.leftOut {
 		s.note("left out: %s", text)
 	}
@@ -181,7 +181,7 @@ func (s *session) attempt(ctx context.Context, slot campaign.Slot, t *trial) out
 	if t.find != nil {
 		o.Trial.Of = t.find.Anomaly
 	}
-	if o.Result.Dir == "" || (o.Result.Status != rundir.Violated && !v.Covers()) {
+	if o.Result.Dir == "" || (o.Result.Status != rundir.Violated && !t.teaches()) {
 		return o
 	}
 	// A directory that cannot be read has made the run a broken one already.
@@ -203,14 +203,19 @@ func (s *session) take(ctx context.Context, o outcome) error {
 	if o.answer != nil {
 		defer func() { o.answer <- o.Entry }()
 	}
-	if s.dropSize(o) {
+	s.gate.observe(o.began, s.running, o.Stalled)
+	neverServed := o.Cause == campaign.Harness && o.Result.Stats.ReadyMS.IsZero()
+	if neverServed && o.Stalled > starved {
+		// The hunt itself may have overfilled the machine, and the gate has now narrowed.
+		o.Cause, o.Result.Status = campaign.Inconclusive, rundir.Inconclusive
+	} else if neverServed && s.dropSize(o) {
 		return s.desk.Drop(o.slot)
 	}
-	if s.runs, s.broken = s.runs+1, s.broken+1; o.Cause == campaign.Harness {
+	if s.runs++; o.Cause == campaign.Harness {
+		s.broken++
 		s.note("the harness failed: %s", firstLine(o.Result.Error))
-	} else {
+	} else if !neverServed {
 		s.broken, s.started[o.variant.Nodes] = 0, true
-		s.gate.observe(o.began, s.running, o.Stalled)
 	}
 	if o.Result.Status == rundir.Passed {
 		s.overhead += (max(0, time.Since(o.began)-o.variant.Cluster.Duration) - s.overhead) / 4
@@ -221,18 +226,22 @@ func (s *session) take(ctx context.Context, o outcome) error {
 		s.report(o)
 	}
 	for _, sign := range o.Trial.Signs {
-		if !slices.ContainsFunc(s.finds, func(f *find) bool { return f.Explains(sign.Anomaly) }) {
+		if s.isNew(sign) {
 			s.found(ctx, o, sign)
 		}
 	}
 	return s.desk.Record(o.Entry)
 }
 
+func (s *session) isNew(sign campaign.Sign) bool {
+	return !slices.ContainsFunc(s.finds, func(f *find) bool { return f.Explains(sign.Anomaly) })
+}
+
 // dropSize gives up a size of cluster that the hunt chose by itself, and that has
 // never started. The system file may not be written for it.
 func (s *session) dropSize(o outcome) bool {
 	n := o.variant.Nodes
-	if o.Cause != campaign.Harness || !o.Result.Stats.ReadyMS.IsZero() || s.started[n] || n == s.base.Nodes || len(s.base.Store.Hunt.Nodes) > 0 {
+	if s.started[n] || n == s.base.Nodes || len(s.base.Store.Hunt.Nodes) > 0 {
 		return false
 	}
 	if i := slices.Index(s.sizes, n); i >= 0 {
@@ -246,10 +255,16 @@ func (s *session) dropSize(o outcome) bool {
 
 func (s *session) learn(o outcome) {
 	// The planner has charged the shape for the plan, and a failure can take far longer.
-	s.spent[o.shape] += time.Since(o.began) - o.variant.Cluster.Duration
+	// A new find must not cost the shape its next turns.
+	if !slices.ContainsFunc(o.Trial.Signs, s.isNew) {
+		s.spent[o.shape] += o.cost(time.Since(o.began) - o.variant.Cluster.Duration)
+	}
 	if writes, v := o.Result.Stats.WritesOK, o.variant; o.heavy && writes > 0 && v.Workload.Rate > 0 {
 		reached := float64(writes) / (float64(v.Workload.Rate) * v.Cluster.Duration.Seconds())
 		s.yield = (s.yield + min(max(0.9*reached, 0.15), 0.6)) / 2
+	}
+	for _, kind := range o.Coverage.Bit {
+		s.bit[nemesis.ChaosKind(kind)] = true
 	}
 	if s.steer != nil && o.saved != nil {
 		s.steer.learn(o.trial, o.saved.Timeline(), o.functions)

@@ -6,8 +6,6 @@ import (
 	"time"
 
 	"github.com/rift-harness/rift/checker/trace"
-	"github.com/rift-harness/rift/internal/scenario"
-	"github.com/rift-harness/rift/internal/yamlfile"
 	"github.com/rift-harness/rift/nemesis"
 )
 
@@ -21,16 +19,17 @@ type shape struct {
 }
 
 var shapes = []shape{
-	{"failpoints", 6, demand{}, (*composer).failpoints},
-	{"lone-failpoints", 3, demand{alone: 1}, (*composer).failpoints},
+	{"failpoints", 9, demand{functions: true}, (*composer).failpoints},
+	{"lone-failpoints", 3, demand{alone: 1, functions: true}, (*composer).failpoints},
 	{"overlap", 2, demand{alone: 0.05}, (*composer).overlap},
 	{"slow-then-blow", 2, demand{alone: 0.15, crowd: true}, (*composer).slowThenBlow},
+	{"late", 2, demand{peers: true, crowd: true}, (*composer).late},
 	{"ramp", 2, demand{peers: true, crowd: true}, (*composer).ramp},
-	{"catch-up", 2, demand{peers: true, heavy: true}, (*composer).catchUp},
+	{"catch-up", 2, demand{peers: true, heavy: true, watchers: true}, (*composer).catchUp},
 	{"relay", 2, demand{peers: true}, (*composer).relay},
-	{"actions", 2, demand{alone: 0.25}, (*composer).actions},
-	{"election", 1.5, demand{peers: true, crowd: true}, (*composer).election},
-	{"blackout", 1.5, demand{alone: 0.2}, (*composer).blackout},
+	{"actions", 2, demand{alone: 0.25, watchers: true}, (*composer).actions},
+	{"election", 2, demand{peers: true, crowd: true}, (*composer).election},
+	{"blackout", 4, demand{alone: 0.2, keeps: true}, (*composer).blackout},
 }
 
 // rest lets the cluster recover before the next episode.
@@ -54,19 +53,22 @@ func (p *composer) trap(node nemesis.Selector, wait time.Duration) (nemesis.Entr
 // runOn returns how long a process goes on without its held thread. Stores commit
 // their batches every tenth of a second or so, whatever their election timeout.
 func (p *composer) runOn() time.Duration {
-	return time.Duration(oneOf(p.rng, 0, 30, 150, 150, 250, 250)) * time.Millisecond
+	if len(p.Cluster.Nodes) == 1 { // It can answer at once, and a later batch may make up for the held thread.
+		return time.Duration(oneOf(p.rng, 5, 15, 30, 30, 150)) * time.Millisecond
+	}
+	return time.Duration(oneOf(p.rng, 0, 30, 150, 150, 200, 250, 250)) * time.Millisecond
 }
 
 // failpoints crashes nodes as fast as they come back. A follower's crash needs no election.
 func (p *composer) failpoints() (e episode) {
-	node, period := p.follower(), min(max(p.between(2, 3), 600*time.Millisecond), 2*time.Second)
+	node, period := p.follower(), min(max(p.between(2, 3), 900*time.Millisecond), 2*time.Second)
 	if len(p.Cluster.Nodes) > 1 && p.habit < 0.25 {
 		node, period = p.leader(), max(period, p.between(3, 4))
 	} else if len(p.Cluster.Nodes) == 1 {
-		period = max(period, min(p.between(3, 4.5), 4*time.Second))
+		period = max(period, min(p.between(4, 5.5), 4*time.Second))
 	}
 	if f, ok := p.trap(node, period); ok {
-		if f.When.Event == nemesis.OnFunction && p.Chance(0.8) {
+		if f.When.Event == nemesis.OnFunction && f.When.Match != "" && p.Chance(0.8) {
 			f.When.Count = 3 // That passes over what runs only at a start.
 		}
 		e.add(p.Cluster, f, 0, downtime)
@@ -119,25 +121,23 @@ func (p *composer) slowThenBlow() (e episode) {
 
 // delay returns a delay of the links, which adds to any that they have.
 func delay(links nemesis.Links, by time.Duration) nemesis.Entry {
-	var faults scenario.Faults
-	tree, err := yamlfile.Parse("a delay", fmt.Appendf(nil, "{delay: {by: %v}}", by.Round(time.Millisecond)))
-	if err == nil {
-		err = faults.DecodeYAML(tree, "faults")
-	}
-	if err != nil {
-		panic(err) // The text is this function's own.
-	}
-	_, target := faults[0].Target()
+	f := written(fmt.Sprintf("{delay: {by: %v}}", by.Round(time.Millisecond)))
+	_, target := f.Target()
 	*target = links
-	return faults[0]
+	return f
 }
 
 // longestRamp keeps a store with a long election timeout from spending a hunt on one ramp.
 const longestRamp = 15 * time.Second
 
-// ramp delays the packets of one node in steps that no timeout notices, so that old
-// messages are still on their way when a blow changes the leader.
-func (p *composer) ramp() (e episode) {
+// late delays the packets of one node by less than a timeout, so that old messages are
+// still on their way when a blow changes the leader.
+func (p *composer) late() episode { return p.delayed(1) }
+
+// ramp is late with a delay of several timeouts, reached in steps that none of them notices.
+func (p *composer) ramp() episode { return p.delayed(oneOf(p.rng, 2, 4, 8, 12)) }
+
+func (p *composer) delayed(steps int) (e episode) {
 	if !slices.Contains(p.kinds, "delay") {
 		return e
 	}
@@ -145,7 +145,7 @@ func (p *composer) ramp() (e episode) {
 	if p.Chance(0.15) {
 		who = p.follower()
 	}
-	node, steps := e.role("late", who), oneOf(p.rng, 1, 1, 2, 4, 8, 12)
+	node := e.role("late", who)
 	links := nemesis.Links{Shape: oneOf(p.rng, nemesis.Deaf, nemesis.Deaf, nemesis.Deaf, nemesis.Mute, nemesis.Isolate), Node: node}
 	step, pace := p.between(0.15, 0.7), p.between(1, 1.5)
 	steps = max(1, min(steps, int(longestRamp/pace)))
@@ -272,9 +272,12 @@ func (p *composer) election() (e episode) {
 // blackout leaves nodes with only their disks to go by. All go down together, or one
 // is damaged, perhaps after it has stopped in good order and so saved all that it had.
 func (p *composer) blackout() (e episode) {
-	f, ok := p.draw(func(f nemesis.Entry, e nemesis.Excuse) bool {
-		return f.When == nil && e.Restarts && f.Lasts(p.Cluster) && (e.TakesData || p.habit < 0.2 || p.rng.IntN(4) == 0)
-	})
+	restarts := func(f nemesis.Entry, e nemesis.Excuse) bool { return f.When == nil && e.Restarts && f.Lasts(p.Cluster) }
+	// A fault that also takes data shows most of what a mere kill would.
+	f, ok := p.draw(func(f nemesis.Entry, e nemesis.Excuse) bool { return restarts(f, e) && e.TakesData && p.habit > 0.15 })
+	if !ok {
+		f, ok = p.draw(restarts)
+	}
 	nodes := &nemesis.Nodes{}
 	if ok {
 		nodes, _ = f.Target()
@@ -282,10 +285,15 @@ func (p *composer) blackout() (e episode) {
 	if !ok || nodes == nil {
 		return e
 	}
+	if who := *nodes; f.Label() == "corrupt" && p.Chance(0.7) { // Damage to every file tends to make a store start afresh.
+		f = written("{corrupt: {largest: true}}")
+		nodes, _ = f.Target()
+		*nodes = who
+	}
 	at, length := p.between(0, 1), min(p.between(0.2, 1), time.Second)
 	if excuse := f.Fault.Excuse(p.Cluster); !excuse.Damaged && !excuse.Wiped {
 		nodes.Node = nemesis.Selector{oneOf(p.rng, "all", "all", "majority")}
-	} else if stop, ok := p.draw(func(f nemesis.Entry, _ nemesis.Excuse) bool { return f.Label() == "stop" }); ok && excuse.Damaged && p.Chance(0.7) {
+	} else if stop, ok := p.draw(func(f nemesis.Entry, _ nemesis.Excuse) bool { return f.Label() == "stop" }); ok && excuse.Damaged && p.Chance(0.8) {
 		e.add(p.Cluster, p.aim(stop, nodes.Node), at, time.Second+length/2)
 		at += time.Second
 	}

@@ -242,12 +242,26 @@ type demand struct {
 	alone float64 // the chance of a cluster of one node
 	peers bool    // it needs several nodes
 	heavy bool    // writes, as many as may be had
-	crowd bool    // many clients on few keys
+	crowd bool    // many clients on few keys, to catch a stale answer
+	keeps bool    // no write is overwritten, so the loss of any one shows
+	// watchers are wanted where the store replaces or discards the history that they follow.
+	watchers  bool
+	functions bool // it is at its best where the store's functions can be followed
 }
 
 // draw returns a setup. Not every one is possible, which [space.variant] tells.
-func (s *space) draw(rng *rand.Rand, d demand) setup {
-	l := weighted(rng, s.loads, func(l load) float64 { return l.weight })
+func (s *space) draw(rng *rand.Rand, d demand, before tried) setup {
+	l := weighted(rng, s.loads, func(l load) float64 {
+		switch {
+		case d.crowd && (!l.kind.Keyed || !slices.Contains(l.kind.Takes, "mix")): // It seldom reads what has just been written.
+			return l.weight / 8
+		case d.keeps && !l.kind.Keyed:
+			return l.weight * 8
+		case d.watchers && slices.ContainsFunc(l.kind.Operations, func(op checker.Operation) bool { return op.Name == string(workloads.OpWatch) }):
+			return l.weight * 3
+		}
+		return l.weight
+	})
 	nodes := weighted(rng, s.sizes, func(n int) float64 {
 		if n == 1 {
 			return d.alone
@@ -286,14 +300,24 @@ func (s *space) draw(rng *rand.Rand, d demand) setup {
 		}
 	}
 	offered := s.base.Store.Hunt
-	for _, name := range slices.Sorted(maps.Keys(offered.Params)) {
-		set = set.with("params."+name, strconv.Quote(oneOf(rng, offered.Params[name]...)))
+	novel := func(choices []setup) setup { // They differ in their last assignments.
+		return weighted(rng, choices, func(c setup) float64 { return before.novelty(c[len(c)-1]) })
 	}
-	if len(offered.LinearizableWith) > 0 && slices.Contains(l.kind.Checks, checker.Linearizable) && rng.Float64() < 0.75 {
-		params := oneOf(rng, offered.LinearizableWith...)
-		for _, name := range slices.Sorted(maps.Keys(params)) {
-			set = set.with("params."+name, strconv.Quote(params[name]))
+	for _, name := range slices.Sorted(maps.Keys(offered.Params)) {
+		var choices []setup
+		for _, value := range offered.Params[name] {
+			choices = append(choices, set.with("params."+name, strconv.Quote(value)))
 		}
+		set = novel(choices)
+	}
+	if len(offered.LinearizableWith) > 0 && slices.Contains(l.kind.Checks, checker.Linearizable) && (d.crowd || rng.Float64() < 0.75) {
+		choices := slices.Repeat([]setup{set}, len(offered.LinearizableWith))
+		for i, params := range offered.LinearizableWith {
+			for _, name := range slices.Sorted(maps.Keys(params)) {
+				choices[i] = choices[i].with("params."+name, strconv.Quote(params[name]))
+			}
+		}
+		set = novel(choices)
 	}
 	return set
 }

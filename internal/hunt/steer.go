@@ -20,7 +20,18 @@ type steering struct {
 	functions map[string]*function // those that have run
 	steady    []*function          // those that have run before any fault
 	leads     []*lead
-	runs      int
+	runs      int             // that recorded coverage
+	exhausted map[string]bool // the shapes whose last such run reached little that was new
+}
+
+func newSteering() *steering {
+	return &steering{functions: map[string]*function{}, exhausted: map[string]bool{}}
+}
+
+// wantsCoverage spares most runs the cost of it, which can double that of a start,
+// once their shape has stopped reaching new functions.
+func (s *steering) wantsCoverage(rng *rand.Rand, shape string) bool {
+	return !s.exhausted[shape] || rng.Float64() < 0.2
 }
 
 // A function is one of the store's.
@@ -111,11 +122,22 @@ func (p *composer) follow(l *lead) episode {
 
 // learn takes in what a run of the search reached.
 func (s *steering) learn(t *trial, timeline *checker.Timeline, functions []trace.Function) {
+	if t.variant.Coverage {
+		const few = 20
+		known := len(s.functions)
+		s.learnFunctions(t, timeline, functions)
+		s.exhausted[t.shape] = known > 0 && len(s.functions)-known < few
+	}
+	s.learnFailpoints(t.variant.Faults, timeline)
+}
+
+func (s *steering) learnFunctions(t *trial, timeline *checker.Timeline, functions []trace.Function) {
 	reached := coverage.Of(timeline, functions)
 	s.runs++
 	see := func(f trace.Function) *function {
 		if s.functions[f.Name] == nil {
-			pkg := strings.TrimSuffix(f.Name, trace.ShortFunction(f.Name))
+			plain, _, _ := strings.Cut(f.Name, "[")
+			pkg := strings.TrimSuffix(plain, trace.ShortFunction(plain))
 			s.functions[f.Name] = &function{name: f.Name, place: f.Program + pkg + f.Source}
 		}
 		s.functions[f.Name].runs++
@@ -149,7 +171,6 @@ func (s *steering) learn(t *trial, timeline *checker.Timeline, functions []trace
 			leads[i].functions = append(leads[i].functions, f)
 		}
 	}
-	s.learnFailpoints(t.variant.Faults, timeline)
 }
 
 func (s *steering) learnFailpoints(plan []nemesis.Entry, timeline *checker.Timeline) {

@@ -19,12 +19,14 @@ import (
 )
 
 // Live puts a run that is still going to the same checks as [Run] does, as far as
-// they are [checker.Kind.Live]. It only gives warning: the verdict comes from Run.
+// they are [checker.Kind.Live]. That only gives warning: the verdict comes from Run.
+// It also makes the [checker.Forecast] that spares Run most of a long history.
 type Live struct {
 	variant  *scenario.Variant
 	setup    checker.Setup
 	failFast bool
 	reader   rundir.Reader
+	forecast *checker.Forecast // may be nil
 	// These have yet to fail.
 	ofHistory, ofEvents []checker.Name
 	// rest is how long to wait after a look that took some time.
@@ -58,7 +60,7 @@ const (
 // violation that the scenario neither expects nor allows.
 func NewLive(v *scenario.Variant, failFast bool) *Live {
 	made, _ := v.PlannedChecks()
-	l := &Live{variant: v, setup: v.Setup(), failFast: failFast}
+	l := &Live{variant: v, setup: v.Setup(), failFast: failFast, forecast: checker.NewForecast(v.Setup(), made, v.Checks.Check)}
 	l.rest = func(took time.Duration) time.Duration { return max(liveInterval, liveShare*took) }
 	for _, name := range made {
 		if k := name.Kind(); k.Live && k.TimesOnly {
@@ -84,9 +86,15 @@ func (l *Live) Event(e trace.Event) {
 }
 
 // Follow checks a history as it is written, until it ends; once ctx has, it only
-// reads on. It returns the history if that is too long to be worth reading again.
-// If it cannot read it, it returns nil, and whoever opens the run will say why.
-func (l *Live) Follow(ctx context.Context, text io.Reader, s Stage) *history.Archive {
+// reads on. It returns a reader for the run, which has the history already if that is
+// too long to be worth reading again. If it cannot read it, that reader will say why.
+func (l *Live) Follow(ctx context.Context, text io.Reader, s Stage) rundir.Reader {
+	var rested func(*history.History, history.Mark) bool // Without a forecast, no retired key need be loaded.
+	if l.forecast != nil {
+		rested = func(part *history.History, mark history.Mark) bool {
+			return !s.Settled() && l.forecast.Add(ctx, l.runOf(part), mark)
+		}
+	}
 	going, ended := context.WithCancel(ctx)
 	var watcher sync.WaitGroup
 	defer watcher.Wait()
@@ -103,11 +111,15 @@ func (l *Live) Follow(ctx context.Context, text io.Reader, s Stage) *history.Arc
 			l.lookAtHistory(ctx, s, changed)
 		}
 		return l.rest(time.Since(began))
-	})
+	}, rested)
 	if err != nil || (a.Len() <= cmp.Or(l.reader.Hold, history.DefaultHold) && counted.bytes <= rundir.PackAbove) {
-		return nil
+		return rundir.Reader{}
 	}
-	return a
+	return rundir.Reader{History: a, Forecast: l.forecast}
+}
+
+func (l *Live) runOf(part *history.History) *checker.Run {
+	return &checker.Run{Timeline: &checker.Timeline{Setup: l.setup}, History: part, Options: consistency.Options{Timeout: liveTimeout}}
 }
 
 type countingReader struct {
@@ -135,8 +147,7 @@ func (l *Live) lookAtHistory(ctx context.Context, s Stage, changed iter.Seq2[*hi
 		if err != nil || s.Settled() {
 			return
 		}
-		run := &checker.Run{Timeline: &checker.Timeline{Setup: l.setup}, History: part, Options: consistency.Options{Timeout: liveTimeout}}
-		l.ofHistory = l.judge(ctx, s, l.ofHistory, run)
+		l.ofHistory = l.judge(ctx, s, l.ofHistory, l.runOf(part))
 	}
 }
 

@@ -27,7 +27,7 @@ import (
 	"github.com/rift-harness/rift/systems/riftkv"
 )
 
-var cases = flag.Int("cases", 90, "how many runs TestLiveAndOfflineVerdictsAgree makes up")
+var cases = flag.Int("cases", 156, "how many runs TestLiveAndOfflineVerdictsAgree makes up")
 
 // A madeUpRun is that of a store which now and then reads an old state, loses a
 // write, or invents a value.
@@ -37,6 +37,9 @@ type madeUpRun struct {
 	flaws    float64          // the chance of one, at each step
 	versions map[int][]string // every write to each key
 	written  int
+	soak     bool           // the keys come to rest before their final reads
+	delayed  [][]madeUpStep // timed out, and have not taken effect
+	gains    [3]int         // of a bank's accounts
 	index    int64
 	out      *rundir.Writer
 }
@@ -50,7 +53,7 @@ func (m *madeUpRun) transactional() bool { return strings.HasPrefix(m.workload, 
 
 // event returns the operation that makes the steps. With apply, it takes effect.
 func (m *madeUpRun) event(steps []madeUpStep, apply bool) history.Event {
-	write := map[string]string{"register": "write", "append": "append", "counter": "add", "txn": "append", "txn-register": "w"}[m.workload]
+	write := map[string]string{"register": "write", "lock": "write", "append": "append", "counter": "add", "txn": "append", "txn-register": "w"}[m.workload]
 	var texts []string
 	for _, s := range steps {
 		f, value, flawed := write, s.write, apply && m.Float64() < m.flaws
@@ -103,8 +106,85 @@ func (m *madeUpRun) draw(era int) []madeUpStep {
 
 const madeUpEras, opsPerEra = 4, 30
 
+// do records an operation that no other overlaps.
+func (m *madeUpRun) do(process int, invoked history.Event, outcome history.Type, done history.Event) {
+	_, _ = m.out.History.Write(append(m.line(invoked, history.Invoke, process, false), m.line(done, outcome, process, false)...))
+}
+
+func (m *madeUpRun) doSteps(steps ...madeUpStep) {
+	m.do(2000, m.event(steps, false), history.OK, m.event(steps, true))
+}
+
+// rest reads each key a last time and lets a minute pass, as a long run does. Now
+// and then something happens to a key even after that.
+func (m *madeUpRun) rest() {
+	for n := range 3 * madeUpEras {
+		m.doSteps(madeUpStep{key: n/3*history.ShelfKeys + n%3})
+	}
+	m.index += 6000
+	elsewhere := m.event([]madeUpStep{{key: 1000}}, false)
+	m.do(2000, elsewhere, history.Fail, elsewhere)
+	if m.IntN(3) == 0 && len(m.delayed) > 0 {
+		m.event(m.delayed[m.IntN(len(m.delayed))], true)
+	} else if m.IntN(3) == 0 {
+		m.doSteps(m.draw(m.IntN(madeUpEras))...)
+	}
+}
+
+// holdLocks has a holder read an old value now and then.
+func (m *madeUpRun) holdLocks() {
+	for n := range madeUpEras * opsPerEra / 4 {
+		key, name := m.IntN(madeUpEras)*history.ShelfKeys+m.IntN(2), strconv.Itoa(n+1)
+		e := history.Event{F: "acquire", Keyed: true, Key: int64(key), JSON: []byte(name)}
+		m.do(2000, e, history.Fail, e)
+		m.do(2000, e, history.OK, e)
+		m.doSteps(madeUpStep{key: key})
+		m.doSteps(madeUpStep{key, name})
+		e.F = "release"
+		m.do(2000, e, history.OK, e)
+	}
+}
+
+// transfer now and then makes half of a transfer, or forgets them all.
+func (m *madeUpRun) transfer() {
+	for n := range madeUpEras * opsPerEra {
+		if n > 5 && m.IntN(2) == 0 {
+			m.do(n, history.Event{F: "read"}, history.OK, m.balances())
+			continue
+		}
+		from, outcome := m.IntN(2), []history.Type{history.Fail, history.Info, history.OK}[min(m.IntN(12), 2)]
+		if outcome == history.OK || (outcome == history.Info && m.IntN(2) == 0) {
+			m.gains[from], m.gains[2] = m.gains[from]-3, m.gains[2]+3
+		}
+		if m.Float64() < m.flaws {
+			m.gains = [][3]int{{}, {m.gains[0], m.gains[1], m.gains[2] - 3}}[m.IntN(2)]
+		}
+		e := history.Event{F: "transfer", JSON: fmt.Appendf(nil, `{"from":%d,"to":2,"amount":3}`, from)}
+		m.do(n, e, outcome, e)
+	}
+}
+
+func (m *madeUpRun) balances() history.Event {
+	const opening = checker.OpeningBalance
+	return history.Event{F: "read", JSON: fmt.Appendf(nil, `{"0":%d,"1":%d,"2":%d}`, opening+m.gains[0], opening+m.gains[1], opening+m.gains[2])}
+}
+
 func (m *madeUpRun) play() {
 	m.out.Event(trace.Event{Type: trace.Ready})
+	switch m.workload {
+	case "lock":
+		m.holdLocks()
+	case "bank":
+		m.transfer()
+	default:
+		if m.contend(); m.soak {
+			m.rest()
+		}
+	}
+	m.readBack()
+}
+
+func (m *madeUpRun) contend() {
 	processes, open := []int{0, 1, 2, 3}, map[int][]madeUpStep{}
 	for left := madeUpEras * opsPerEra; left > 0 || len(open) > 0; {
 		p := &processes[m.IntN(len(processes))]
@@ -118,16 +198,25 @@ func (m *madeUpRun) play() {
 			outcome := []history.Type{history.Fail, history.Info, history.OK}[min(m.IntN(12), 2)]
 			if outcome == history.Info && m.IntN(2) == 0 {
 				m.event(steps, true)
+			} else if outcome == history.Info {
+				m.delayed = append(m.delayed, steps)
 			}
 			if _, _ = m.out.History.Write(m.line(m.event(steps, outcome == history.OK), outcome, *p, false)); outcome == history.Info {
 				*p += len(processes)
 			}
 		}
 	}
+}
+
+func (m *madeUpRun) readBack() {
 	m.out.Event(trace.Event{Time: time.Duration(m.index * 1e7), Type: trace.Settled})
 	for n := range 6 * 3 * madeUpEras {
 		read, reader := []madeUpStep{{key: n/18*history.ShelfKeys + n%3}}, 3000+n/3%6
-		if text := append(m.line(m.event(read, false), history.Invoke, reader, true), m.line(m.event(read, true), history.OK, reader, true)...); m.Float64() < m.flaws {
+		invoked, done := m.event(read, false), m.event(read, true)
+		if m.workload == "bank" {
+			invoked, done = history.Event{F: "read"}, m.balances()
+		}
+		if text := append(m.line(invoked, history.Invoke, reader, true), m.line(done, history.OK, reader, true)...); m.Float64() < m.flaws {
 			continue
 		} else if reader < 3003 {
 			_, _ = m.out.History.Write(text)
@@ -178,6 +267,7 @@ func TestLiveAndOfflineVerdictsAgree(t *testing.T) {
 	for _, text := range []string{
 		"register", "append", "counter", "txn", "txn-register", "append system=eventual.yaml",
 		"txn checks.level=snapshot-isolation", "txn checks.level=read-committed", "txn-register checks.level=serializable", "txn checks.level=strong-snapshot-isolation",
+		"lock", "bank", "bank checks.level=strong-session-serializable",
 	} {
 		variants = append(variants, variantWith(t, strings.Fields("workload.name="+text)...))
 	}
@@ -185,7 +275,7 @@ func TestLiveAndOfflineVerdictsAgree(t *testing.T) {
 	for seed := range *cases {
 		v, dir := variants[seed%len(variants)], filepath.Join(t.TempDir(), "run")
 		m := &madeUpRun{Rand: rand.New(rand.NewPCG(uint64(seed), 0)), workload: string(v.Workload.Name), versions: map[int][]string{}}
-		m.flaws = []float64{0, 0.004, 0.03}[seed%3]
+		m.flaws, m.soak = []float64{0, 0.004, 0.03}[seed%3], seed%4 != 0
 		var err error
 		if m.out, err = rundir.Create(dir, v, time.Now()); err != nil {
 			t.Fatal(err)
@@ -198,6 +288,9 @@ func TestLiveAndOfflineVerdictsAgree(t *testing.T) {
 		live.reader.Hold, live.rest = 8, func(time.Duration) time.Duration { return 0 }
 		followed := live.Follow(t.Context(), text, s)
 		text.Close()
+		if slices.ContainsFunc(followed.History.Divide(), func(s history.Selection) bool { return s.Mark != 0 }) {
+			seen["forecast "+m.workload]++
+		}
 
 		judged := func(rd rundir.Reader, long bool) *rundir.Result {
 			saved, err := rd.Open(t.Context(), dir)
@@ -220,7 +313,7 @@ func TestLiveAndOfflineVerdictsAgree(t *testing.T) {
 		if !slices.Equal(s.told, failed) || !slices.Equal(s.stopped, failed) {
 			t.Errorf("seed %d: %v failed, %v were told, and %v stopped the run", seed, failed, s.told, s.stopped)
 		}
-		for _, rd := range []rundir.Reader{{History: followed}, {Hold: 1 + m.IntN(100)}} {
+		for _, rd := range []rundir.Reader{followed, {Hold: 1 + m.IntN(100)}} {
 			if got, want := withoutExamples(judged(rd, true)), withoutExamples(whole); !reflect.DeepEqual(got, want) {
 				a, _ := json.Marshal(got)
 				b, _ := json.Marshal(want)
@@ -228,9 +321,14 @@ func TestLiveAndOfflineVerdictsAgree(t *testing.T) {
 			}
 		}
 	}
-	for _, name := range []checker.Name{checker.Linearizable, checker.Isolation, checker.Integrity, checker.Durability, checker.Converges} {
+	for _, name := range []checker.Name{checker.Linearizable, checker.Isolation, checker.Integrity, checker.Durability, checker.Converges, checker.Lock} {
 		if seen[string(name)+" valid"] == 0 || seen[string(name)+" invalid"] == 0 {
 			t.Errorf("%s was not seen both to pass and to fail: %v", name, seen)
+		}
+	}
+	for _, workload := range []string{"register", "append", "counter", "txn", "txn-register"} {
+		if seen["forecast "+workload] == 0 {
+			t.Errorf("no part of a run of %s was passed before its end: %v", workload, seen)
 		}
 	}
 }

@@ -55,7 +55,7 @@ func Run(ctx context.Context, job harness.Job) (*rundir.Result, error) {
 			notify(e)
 		}
 	}
-	job.Follow = func(f harness.Feed) { reader.History = live.Follow(ctx, f.History, f) }
+	job.Follow = func(f harness.Feed) { reader = live.Follow(ctx, f.History, f) }
 	if err := job.Run(ctx); err != nil {
 		return nil, err
 	}
@@ -71,11 +71,12 @@ func Run(ctx context.Context, job harness.Job) (*rundir.Result, error) {
 	if interrupted {
 		options.Timeout = interruptedCheck + judge.Allowance(saved)
 	}
+	page := report.Begin(saved)
 	result, err := judge.Run(ctx, saved, options)
 	if err != nil {
 		return nil, err
 	}
-	return result, errors.Join(result.Save(), report.Write(saved, result))
+	return result, errors.Join(result.Save(), page.Write(result))
 }
 
 // DefaultOut is where runs are saved unless the user says otherwise.

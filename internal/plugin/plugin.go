@@ -1,5 +1,5 @@
-// Package plugin holds what the registries of faults, workloads and checks ask
-// of every definition. It imports nothing of Rift.
+// Package plugin holds the registry of faults, workloads and checks, and what it
+// asks of every definition. It imports nothing of Rift.
 package plugin
 
 import (

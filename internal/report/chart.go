@@ -111,9 +111,9 @@ func lastMoment(run *rundir.Run) time.Duration {
 	return end
 }
 
-func newChart(run *rundir.Run, r *rundir.Result) chart {
+func newChart(run *rundir.Run, r *rundir.Result, whole load) chart {
 	end := lastMoment(run)
-	t := chart{End: toSeconds(end), Nodes: run.Variant.Cluster.Nodes, Load: newLoad(run.History, "", end)}
+	t := chart{End: toSeconds(end), Nodes: run.Variant.Cluster.Nodes, Load: whole}
 	t.GroupLoads = map[string]load{}
 	for _, name := range groupNames([]*rundir.Result{r}) {
 		if len(r.Group(name).Throughput) > 0 {

@@ -75,15 +75,15 @@ type clientError struct {
 // clientErrors returns the most frequent errors.
 func clientErrors(h *history.History) []clientError {
 	seen := map[clientError]*clientError{}
-	for _, op := range h.All() {
+	for op, n := range h.Counted(math.MinInt64, math.MaxInt64) {
 		key := clientError{Outcome: op.Outcome(), Text: op.ErrorText()}
 		if key.Text == "" {
 			continue
 		}
 		if e := seen[key]; e != nil {
-			e.Count++
+			e.Count += n
 		} else if len(seen) < maxErrorKinds {
-			seen[key] = &clientError{key.Outcome, key.Text, 1, time.Duration(op.Invoked().Time)}
+			seen[key] = &clientError{key.Outcome, key.Text, n, time.Duration(op.Invoked().Time)}
 		}
 	}
 	var top []clientError

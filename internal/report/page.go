@@ -80,11 +80,32 @@ type checkRow struct {
 }
 
 // Write builds a run's page, report.html, in its directory.
-func Write(run *rundir.Run, r *rundir.Result) error {
-	p := runPage{Run: run, Result: r, Errors: clientErrors(run.History)}
+func Write(run *rundir.Run, r *rundir.Result) error { return Begin(run).Write(r) }
+
+// A Draft is a page that waits for the run's result.
+type Draft struct {
+	run    *rundir.Run
+	begun  sync.WaitGroup
+	load   load
+	errors []clientError
+}
+
+// Begin starts on the parts of a page that take a walk through the history, so
+// that another core can do them while the run is judged.
+func Begin(run *rundir.Run) *Draft {
+	d := &Draft{run: run}
+	d.begun.Go(func() { d.load, d.errors = newLoad(run.History, "", lastMoment(run)), clientErrors(run.History) })
+	return d
+}
+
+// Write is as the function of that name.
+func (d *Draft) Write(r *rundir.Result) error {
+	d.begun.Wait()
+	run := d.run
+	p := runPage{Run: run, Result: r, Errors: d.errors}
 	_, p.Served = trace.Find(run.Events, trace.Ready)
 	_, p.Whole = trace.Find(run.Events, trace.Finished)
-	p.Digest = digest{clip(headline(r, p.Served, p.Whole)), likelyCauses(run, r), newChart(run, r)}
+	p.Digest = digest{clip(headline(r, p.Served, p.Whole)), likelyCauses(run, r), newChart(run, r, d.load)}
 	p.Logs = readLogs(run, p.Digest.Timeline)
 	p.Unmet, p.Anomalies = r.Missed(), newAnomalies(run, r)
 	for _, name := range checkNames(r) {

@@ -27,9 +27,18 @@ func (rd Reader) historyReader(v *scenario.Variant) history.Reader {
 	return history.Reader{Keys: history.NoTuples, MaxMemory: rd.MaxMemory}
 }
 
-// Archive reads the text of a variant's history while it is being written. See [history.Shelving].
-func (rd Reader) Archive(ctx context.Context, v *scenario.Variant, text io.Reader, watch func(iter.Seq2[*history.History, error]) time.Duration) (*history.Archive, error) {
-	return rd.historyReader(v).Archive(ctx, text, history.Shelving{Hold: rd.Hold, Outline: true, Watch: watch})
+func (rd Reader) shelving(v *scenario.Variant) history.Shelving {
+	return history.Shelving{Hold: rd.Hold, Outline: true, Sliced: checker.Setup{Workload: v.Workload.Name.Kind().Workload}.Sliced()}
+}
+
+// Archive reads the text of a variant's history while it is being written. The
+// functions are those of [history.Shelving].
+func (rd Reader) Archive(ctx context.Context, v *scenario.Variant, text io.Reader,
+	watch func(iter.Seq2[*history.History, error]) time.Duration, rested func(*history.History, history.Mark) bool,
+) (*history.Archive, error) {
+	how := rd.shelving(v)
+	how.Watch, how.Rested = watch, rested
+	return rd.historyReader(v).Archive(ctx, text, how)
 }
 
 // readHistories leaves a long history out of memory, if all of the run's checks can do without it.
@@ -61,7 +70,7 @@ func (rd Reader) readHistories(ctx context.Context, r *Run) (err error) {
 		r.History, err = ops.Whole()
 		return err
 	}
-	if r.History, r.Parts = ops.Outline(), (&checker.Parts{History: ops}); copies.Len() > 0 {
+	if r.History, r.Parts = ops.Outline(), (&checker.Parts{History: ops, Forecast: rd.Forecast}); copies.Len() > 0 {
 		r.Parts.Copies = copies
 	}
 	return nil
@@ -96,7 +105,9 @@ func (rd Reader) readFile(ctx context.Context, r *Run, name string, whole, alway
 			a = history.Archived(h)
 		}
 	} else {
-		a, err = reader.Archive(ctx, text, history.Shelving{Hold: rd.Hold, Outline: true, Always: always})
+		how := rd.shelving(r.Variant)
+		how.Always = always
+		a, err = reader.Archive(ctx, text, how)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", file.Name(), err)

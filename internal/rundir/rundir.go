@@ -117,6 +117,8 @@ type Reader struct {
 	Hold      int   // as in [history.Shelving]
 	// History, if set, is what [Reader.Archive] has made of the run's history already.
 	History *history.Archive
+	// Forecast may come with it.
+	Forecast *checker.Forecast
 }
 
 // Open is as the function of that name.

@@ -81,7 +81,7 @@ func (s *System) resolveCompose() (err error) {
 	return err
 }
 
-var serviceName = regexp.MustCompile(`^\w[\w.-]{0,62}$`)
+var serviceName = regexp.MustCompile(`^\w[\w.-]*$`)
 
 func (s *System) validateCompose() error {
 	if len(s.Compose) == 0 {
@@ -99,7 +99,7 @@ func (s *System) validateCompose() error {
 	}
 	var nodes []string
 	for _, service := range slices.Concat(s.NodeServices(), s.Jobs) {
-		if !serviceName.MatchString(service) {
+		if len(service) > 63 || !serviceName.MatchString(service) {
 			return s.ErrorAt(fmt.Errorf("%q is no service's name of at most 63 characters", service), "services")
 		} else if slices.Contains(nodes, NodeOf(service)) {
 			return s.ErrorAt(fmt.Errorf("%s is listed twice among services, kinds and jobs, or in two letter cases", service), "services")

@@ -57,7 +57,7 @@ func (c *NodeConfig) Under(keys ...string) []string { return slices.Concat(c.key
 // too if that is taken.
 func (c *NodeConfig) programNames() (names []string) {
 	for i, p := range append([]NamedProcess{{c.Name, Process{Binary: c.Binary}}}, c.Processes...) {
-		name := strings.ToLower(cmp.Or(p.Name, filepath.Base(cmp.Or(p.Binary, MainKind))))
+		name := strings.ToLower(cmp.Or(p.Name, filepath.Base(cmp.Or(p.Binary, mainKind))))
 		if p.Name == "" && slices.Contains(names, name) {
 			name += "-" + strconv.Itoa(i+1)
 		}
@@ -115,7 +115,7 @@ func (s *System) locate(dir string) {
 	}
 }
 
-var programName = regexp.MustCompile(`^[\w.-]{0,64}$`)
+var programName = regexp.MustCompile(`^[\w.-]*$`)
 
 func (s *System) validateConfig(c *NodeConfig) error {
 	if len(c.Processes) > maxProcesses {
@@ -133,7 +133,7 @@ func (s *System) validateConfig(c *NodeConfig) error {
 	}
 	names := c.programNames()
 	for i, p := range append([]NamedProcess{{Name: c.Name}}, c.Processes...) {
-		if keys := c.Under("processes", strconv.Itoa(i-1), "name"); !programName.MatchString(p.Name) || slices.Index(names, names[i]) < i {
+		if keys := c.Under("processes", strconv.Itoa(i-1), "name"); len(p.Name) > 64 || !programName.MatchString(p.Name) || slices.Index(names, names[i]) < i {
 			if i == 0 {
 				keys = c.Under("name")
 			}

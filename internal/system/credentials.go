@@ -174,7 +174,7 @@ func (all *Credentials) Apply(t workloads.Target, n Node, keys ...string) (workl
 	for _, m := range append([]workloads.Member{n.Member}, n.members...) {
 		other := n
 		other.Member = m
-		name, err := s.Expand(secure.TLS.ServerName, other, secure.under("tls", "server_name")...)
+		name, err := s.expand(secure.TLS.ServerName, other, secure.under("tls", "server_name")...)
 		if err != nil {
 			return t, err
 		}

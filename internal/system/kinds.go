@@ -15,9 +15,9 @@ import (
 	"github.com/rift-harness/rift/nemesis"
 )
 
-// MainKind is the kind of the nodes n1 to nN, whose programs stand at the top of
+// mainKind is the kind of the nodes n1 to nN, whose programs stand at the top of
 // a system file.
-const MainKind = "main"
+const mainKind = "main"
 
 // A Kind is a sort of node with programs of its own.
 type Kind struct {
@@ -50,7 +50,7 @@ type namedKind struct {
 // name. A saved file must give the same order, and it has its keys sorted.
 func (s *System) kinds() (all []namedKind) {
 	if s.Binary != "" || s.Image != "" || len(s.Services) > 0 {
-		all = append(all, namedKind{MainKind, &Kind{Services: s.Services, Serves: true}, &s.NodeConfig})
+		all = append(all, namedKind{mainKind, &Kind{Services: s.Services, Serves: true}, &s.NodeConfig})
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Kinds)) {
 		all = append(all, namedKind{name, s.Kinds[name], &s.Kinds[name].NodeConfig})
@@ -65,7 +65,7 @@ func (k namedKind) nodes(asked int) []string {
 	for i := range names {
 		if names[i] = k.name + strconv.Itoa(i+1); len(k.Services) > 0 {
 			names[i] = NodeOf(k.Services[i])
-		} else if k.name == MainKind {
+		} else if k.name == mainKind {
 			names[i] = "n" + strconv.Itoa(i+1)
 		}
 	}
@@ -114,7 +114,7 @@ func (s *System) configs() []*NodeConfig {
 
 // kindName keeps a node's name, which is its kind's and a number, a host name
 // that no other node has.
-var kindName = regexp.MustCompile(`^[a-z]([a-z0-9-]{0,40}[a-z-])?$`)
+var kindName = regexp.MustCompile(`^[a-z]([a-z0-9-]*[a-z-])?$`)
 
 // nameKinds puts the kinds' names in lower case, as selectors have them.
 func (s *System) nameKinds() error {
@@ -123,9 +123,9 @@ func (s *System) nameKinds() error {
 	for _, key := range slices.Sorted(maps.Keys(typed)) {
 		name, k := strings.ToLower(key), cmp.Or(typed[key], &Kind{})
 		switch {
-		case !kindName.MatchString(name):
+		case len(name) > 42 || !kindName.MatchString(name):
 			return s.ErrorAt(errors.New("a kind's name is of letters, digits and dashes, starts with a letter and does not end in a digit"), "kinds", key)
-		case nemesis.IsSelectorWord(name) || name == "n" || s.Kinds[name] != nil || (name == MainKind && (s.Binary+s.Image != "" || s.Compose != nil)):
+		case nemesis.IsSelectorWord(name) || name == "n" || s.Kinds[name] != nil || (name == mainKind && (s.Binary+s.Image != "" || s.Compose != nil)):
 			return s.ErrorAt(fmt.Errorf("%q already means something as a selector: choose another name", name), "kinds", key)
 		}
 		s.Kinds[name], k.keys = k, []string{"kinds", key}

@@ -102,8 +102,8 @@ func milliseconds(duration string) (int64, error) {
 // which the user never saw.
 var templatePlace = regexp.MustCompile(`^template: [:0-9]* (executing "" )?| in type system\.\w+`)
 
-// Expand fills in the template that the file has under the keys.
-func (s *System) Expand(text string, n Node, keys ...string) (string, error) {
+// expand fills in the template that the file has under the keys.
+func (s *System) expand(text string, n Node, keys ...string) (string, error) {
 	return s.expansion(n).expand(text, keys...)
 }
 
@@ -180,7 +180,7 @@ func (x *expansion) expandAll(templates map[string]string, keys ...string) (map[
 
 // ElectionTimeout returns the store's election timeout.
 func (s *System) ElectionTimeout(n Node) (time.Duration, error) {
-	text, err := s.Expand(cmp.Or(s.Promises.ElectionTimeout, "1s"), n, "promises", "election_timeout")
+	text, err := s.expand(cmp.Or(s.Promises.ElectionTimeout, "1s"), n, "promises", "election_timeout")
 	if err != nil {
 		return 0, err
 	}

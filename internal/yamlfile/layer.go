@@ -49,7 +49,7 @@ func (n *Node) Set(assignment string) (*Node, error) {
 	place := "--set " + assignment
 	path, text, ok := strings.Cut(assignment, "=")
 	keys := strings.FieldsFunc(path, func(r rune) bool { return strings.ContainsRune(".[] ", r) })
-	if !ok || len(keys) == 0 || len(keys) > MaxDepth {
+	if !ok || len(keys) == 0 || len(keys) > maxDepth {
 		return nil, fmt.Errorf("%s: write it as path=value", place)
 	}
 	value, err := parse([]byte(text), ".", func(int) string { return place })

@@ -16,9 +16,9 @@ import (
 // Limits on a file.
 const (
 	MaxBytes = 1 << 20
-	MaxDepth = 32
-	MaxKeys  = 2000 // in one mapping
-	MaxPath  = 512  // bytes in the keys that lead to one value
+	maxDepth = 32
+	maxKeys  = 2000 // in one mapping
+	maxPath  = 512  // bytes in the keys that lead to one value
 	MaxEmpty = 5000 // values that are left out, as in "key:"
 )
 

@@ -73,7 +73,7 @@ type converter struct {
 
 func (c *converter) convert(source ast.Node, depth int) (*Node, error) {
 	n := &Node{Place: c.place(source.GetToken().Position.Line), Dir: c.dir}
-	if depth > MaxDepth {
+	if depth > maxDepth {
 		return nil, n.Errorf("%w", errTooDeep)
 	}
 	switch s := source.(type) {
@@ -94,7 +94,7 @@ func (c *converter) convert(source ast.Node, depth int) (*Node, error) {
 		if c.size += value.Size(); c.size > maxSize {
 			return nil, n.Errorf("with its aliases written out, the file is over %d bytes", maxSize)
 		}
-		if depth+value.height() > MaxDepth {
+		if depth+value.height() > maxDepth {
 			return nil, n.Errorf("%w", errTooDeep)
 		}
 		*n = *value
@@ -176,7 +176,7 @@ func (c *converter) convertMapping(n *Node, source ast.MapNode, depth int) error
 		default:
 			n.Items = append(n.Items, item)
 		}
-		if len(n.Items)+len(inherited) > MaxKeys {
+		if len(n.Items)+len(inherited) > maxKeys {
 			return item.Errorf("%w", errTooWide)
 		}
 	}

@@ -9,9 +9,9 @@ import (
 )
 
 var (
-	errTooDeep  = fmt.Errorf("nested more than %d deep", MaxDepth)
-	errTooWide  = fmt.Errorf("a mapping holds at most %d keys", MaxKeys)
-	errLongPath = fmt.Errorf("the keys that lead to a value come to at most %d bytes", MaxPath)
+	errTooDeep  = fmt.Errorf("nested more than %d deep", maxDepth)
+	errTooWide  = fmt.Errorf("a mapping holds at most %d keys", maxKeys)
+	errLongPath = fmt.Errorf("the keys that lead to a value come to at most %d bytes", maxPath)
 	errTooEmpty = fmt.Errorf("a file leaves at most %d values empty", MaxEmpty)
 	errOddKey   = errors.New("a key must be plain or quoted text")
 )
@@ -75,15 +75,15 @@ func (s *survey) take(t *token.Token) error {
 		s.awaiting = t.Type
 	case token.MappingValueType:
 		s.awaiting, in.key = t.Type, max(1, len(s.last.Value))
-		if in.keys++; in.keys > MaxKeys && (in.braces || len(s.brackets) == 0) {
+		if in.keys++; in.keys > maxKeys && (in.braces || len(s.brackets) == 0) {
 			return errTooWide
 		}
-		if pathLength(s.blocks)+pathLength(s.brackets) > MaxPath {
+		if pathLength(s.blocks)+pathLength(s.brackets) > maxPath {
 			return errLongPath
 		}
 	}
 	switch {
-	case len(s.blocks)+len(s.brackets) > MaxDepth:
+	case len(s.blocks)+len(s.brackets) > maxDepth:
 		return errTooDeep
 	case s.empty > MaxEmpty:
 		return errTooEmpty

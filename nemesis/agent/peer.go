@@ -24,8 +24,8 @@ type Peer struct {
 	lost    bool // The way to it broke, as opposed to the peer itself. It is set before gone is closed.
 }
 
-// ErrGone says that the agent or a keeper has hung up.
-var ErrGone = errors.New("its sandbox or container is gone")
+// errGone says that the agent or a keeper has hung up.
+var errGone = errors.New("its sandbox or container is gone")
 
 func greet(ctx context.Context, l line) (*Peer, error) {
 	p := &Peer{line: l, waiting: map[uint64]chan message{}, gone: make(chan struct{})}
@@ -95,7 +95,7 @@ func (p *Peer) call(ctx context.Context, order message) (message, error) {
 
 	err := p.line.send(order)
 	if err != nil && !errors.Is(err, errLost) {
-		err = ErrGone
+		err = errGone
 	} else if err == nil {
 		select {
 		case answer := <-inbox:
@@ -104,7 +104,7 @@ func (p *Peer) call(ctx context.Context, order message) (message, error) {
 			}
 			err = errors.New(answer.Error)
 		case <-p.gone:
-			if err = ErrGone; p.lost {
+			if err = errGone; p.lost {
 				err = errLost
 			}
 		case <-ctx.Done():

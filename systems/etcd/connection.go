@@ -19,6 +19,9 @@ import (
 	"github.com/rift-harness/rift/workloads"
 )
 
+// window is how many bytes of answers may be on their way at once.
+const window = 1 << 20
+
 // connect returns a client that dials in the background, only through t.Dial.
 func connect(t workloads.Target) (*clientv3.Client, error) {
 	if t.Dial == nil {
@@ -45,6 +48,8 @@ func connect(t workloads.Target) (*clientv3.Client, error) {
 			// or that the server turned away unread.
 			grpc.WithUnaryInterceptor(nil),
 			grpc.WithDisableRetry(),
+			// To find the windows' sizes by itself, gRPC would follow nearly every answer with a ping.
+			grpc.WithStaticStreamWindowSize(window), grpc.WithStaticConnWindowSize(window),
 			grpc.WithStatsHandler(sendWatcher{}),
 			grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)),
 			grpc.WithConnectParams(grpc.ConnectParams{
@@ -68,7 +73,7 @@ func (c *client) do(ctx context.Context, op clientv3.Op) (clientv3.OpResponse, e
 	sent := new(atomic.Bool)
 	response, err := c.kv.Do(context.WithValue(ctx, sentKey{}, sent), op)
 	if err != nil && (!sent.Load() || errors.Is(err, rpctypes.ErrNoLeader)) {
-		err = notApplied(err)
+		err = workloads.NotApplied(err)
 	}
 	return response, err
 }

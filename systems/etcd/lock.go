@@ -23,14 +23,14 @@ func (c *client) Acquire(ctx context.Context, lease workloads.Lease) (workloads.
 	key := lockPrefix + lease.Key
 	// Looking first spares etcd a lease for each client that waits.
 	if holder, err := c.value(ctx, key); err != nil {
-		return lease, false, notApplied(err)
+		return lease, false, workloads.NotApplied(err)
 	} else if holder != workloads.Absent {
 		return lease, false, nil
 	}
 	ctx = clientv3.WithRequireLeader(ctx)
 	granted, err := c.leases().LeaseGrant(ctx, &pb.LeaseGrantRequest{TTL: int64((lease.TTL + time.Second - 1) / time.Second)})
 	if err != nil {
-		return lease, false, notApplied(err)
+		return lease, false, workloads.NotApplied(err)
 	}
 	lease.ID = granted.ID
 	response, err := c.do(ctx, createdAt(key, 0, clientv3.OpPut(key, string(lease.Holder), clientv3.WithLease(clientv3.LeaseID(lease.ID)))))
@@ -50,7 +50,7 @@ func (c *client) Renew(ctx context.Context, lease workloads.Lease) (bool, error)
 	defer cancel()
 	stream, err := c.leases().LeaseKeepAlive(ctx)
 	if err != nil {
-		return false, notApplied(err)
+		return false, workloads.NotApplied(err)
 	}
 	_ = stream.Send(&pb.LeaseKeepAliveRequest{ID: lease.ID}) // Recv tells why it failed
 	response, err := stream.Recv()

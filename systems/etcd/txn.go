@@ -15,7 +15,7 @@ import (
 func (c *client) Transact(ctx context.Context, _ string, body func(workloads.Txn) error) error {
 	t := &txn{client: c, values: map[string]workloads.Value{}, written: map[string]bool{}}
 	if err := body(t); err != nil {
-		return notApplied(err)
+		return workloads.NotApplied(err)
 	} else if len(t.written) == 0 {
 		return nil
 	}
@@ -25,7 +25,7 @@ func (c *client) Transact(ctx context.Context, _ string, body func(workloads.Txn
 	}
 	response, err := c.do(clientv3.WithRequireLeader(ctx), clientv3.OpTxn(t.unchanged, writes, nil))
 	if err == nil && !response.Txn().Succeeded {
-		return notApplied(errors.New("a key that the transaction read has changed"))
+		return workloads.NotApplied(errors.New("a key that the transaction read has changed"))
 	}
 	return err
 }

@@ -2,8 +2,6 @@ package etcd
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"strconv"
 	"strings"
 
@@ -69,12 +67,5 @@ func (c *client) update(ctx context.Context, key string, change func(workloads.V
 			return err
 		}
 	}
-	return notApplied(err)
-}
-
-func notApplied(err error) error {
-	if errors.Is(err, workloads.ErrNotApplied) {
-		return err
-	}
-	return fmt.Errorf("%w: %w", workloads.ErrNotApplied, err)
+	return workloads.NotApplied(err)
 }

@@ -3,7 +3,6 @@ package nats
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net"
 	"strings"
 	"time"
@@ -118,14 +117,7 @@ func (c *client) open(ctx context.Context) error {
 		defer c.conn.guard(ctx)()
 		c.conn.kv, err = c.conn.js.KeyValue(ctx, string(c.bucket))
 	}
-	return notApplied(err)
-}
-
-func notApplied(err error) error {
-	if err == nil || errors.Is(err, workloads.ErrNotApplied) {
-		return err
-	}
-	return fmt.Errorf("%w: %w", workloads.ErrNotApplied, err)
+	return workloads.NotApplied(err)
 }
 
 // publish is the bucket's Put and Update, without their retries when no stream
@@ -137,7 +129,7 @@ func (c *client) publish(ctx context.Context, key string, value workloads.Value,
 	defer c.conn.guard(ctx)()
 	_, err := c.conn.js.Publish(ctx, c.bucket.prefix()+key, []byte(value), append(options, jetstream.WithRetryAttempts(0))...)
 	if errors.Is(err, jetstream.ErrNoStreamResponse) || outdated(err) {
-		return notApplied(err)
+		return workloads.NotApplied(err)
 	}
 	return err
 }

@@ -104,7 +104,7 @@ func (c *client) update(ctx context.Context, key string, change func(workloads.V
 		value, err = change(value)
 	}
 	if err != nil {
-		return notApplied(err)
+		return workloads.NotApplied(err)
 	}
 	return c.publish(ctx, key, value, jetstream.WithExpectLastSequencePerSubject(revision))
 }

@@ -55,7 +55,7 @@ func (c *connection) do(ctx context.Context, words ...string) (*redis.Cmd, error
 	case err == nil, errors.Is(err, redis.Nil):
 		return reply, nil
 	case errors.Is(err, errClosed), refused(err):
-		return nil, fmt.Errorf("%w: %w", workloads.ErrNotApplied, err)
+		return nil, workloads.NotApplied(err)
 	default:
 		return nil, errors.Join(ctx.Err(), err)
 	}

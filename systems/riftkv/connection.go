@@ -40,7 +40,7 @@ type connection struct {
 
 func (c *connection) roundTrip(ctx context.Context, req request) (response, error) {
 	if err := c.open(ctx); err != nil {
-		return response{}, fmt.Errorf("%w: %w", workloads.ErrNotApplied, err)
+		return response{}, workloads.NotApplied(err)
 	}
 	conn := c.conn
 	keep := context.AfterFunc(ctx, func() { conn.Close() })

@@ -21,11 +21,8 @@ func (c *client) Transact(ctx context.Context, _ string, body func(workloads.Txn
 	t := &txn{client: c, Txn: kv.Txn{Reads: map[string]string{}}}
 	err := body(t)
 	c.lastRead = slices.Collect(maps.Keys(t.Reads))
-	if err != nil && !errors.Is(err, workloads.ErrNotApplied) {
-		err = fmt.Errorf("%w: %w", workloads.ErrNotApplied, err)
-	}
 	if err != nil || len(t.Writes) == 0 {
-		return err
+		return workloads.NotApplied(err)
 	}
 	encoded, _ := json.Marshal(t.Txn) // it holds only text
 	_, err = c.call(ctx, request{http.MethodPost, api.CommitPath, nil, string(encoded)})

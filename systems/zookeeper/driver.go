@@ -82,7 +82,7 @@ func (c *client) CompareAndSet(ctx context.Context, key string, old, value workl
 		if saw = z.value; saw == old {
 			return c.replace(s, z, value)
 		} else if err := s.confirm(z); err != nil {
-			return notApplied(err)
+			return workloads.NotApplied(err)
 		}
 		return nil
 	})
@@ -109,7 +109,7 @@ func (c *client) Increment(ctx context.Context, key string, by int64) error {
 	return c.update(ctx, path("counter", key), func(s *session, z znode) error {
 		count, err := countOf(z.value)
 		if err != nil {
-			return notApplied(err)
+			return workloads.NotApplied(err)
 		}
 		return c.replace(s, z, workloads.Value(strconv.FormatInt(count+by, 10)))
 	})
@@ -134,7 +134,7 @@ func (c *client) Add(ctx context.Context, element workloads.Value) error {
 			return err
 		}
 		if err := c.create(s, setPath, ""); err != nil && !errors.Is(err, zk.ErrNodeExists) {
-			return notApplied(err)
+			return workloads.NotApplied(err)
 		}
 		return c.create(s, child, "")
 	})

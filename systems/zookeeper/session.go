@@ -3,7 +3,6 @@ package zookeeper
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"log"
 	"net"
@@ -82,7 +81,7 @@ func (c *client) call(ctx context.Context, do func(*session) error) (err error) 
 	}
 	if c.session == nil {
 		if c.session, err = open(ctx, c.target); err != nil {
-			return notApplied(err)
+			return workloads.NotApplied(err)
 		}
 	}
 	stop := context.AfterFunc(ctx, c.session.close)
@@ -94,7 +93,7 @@ func (c *client) call(ctx context.Context, do func(*session) error) (err error) 
 	case err == nil:
 		return nil
 	case refused(err), errors.Is(err, zk.ErrNoServer): // The library gives that to requests that it never sent.
-		return notApplied(err)
+		return workloads.NotApplied(err)
 	}
 	return errors.Join(ctx.Err(), err)
 }
@@ -113,11 +112,4 @@ func refused(err error) bool { return outdated(err) || errors.Is(err, zk.ErrNoAu
 // outdated reports whether a znode was not in the state that a request took it to be in.
 func outdated(err error) bool {
 	return errors.Is(err, zk.ErrBadVersion) || errors.Is(err, zk.ErrNoNode) || errors.Is(err, zk.ErrNodeExists)
-}
-
-func notApplied(err error) error {
-	if errors.Is(err, workloads.ErrNotApplied) {
-		return err
-	}
-	return fmt.Errorf("%w: %w", workloads.ErrNotApplied, err)
 }

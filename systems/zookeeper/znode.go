@@ -100,7 +100,7 @@ func (c *client) update(ctx context.Context, path string, step func(*session, zn
 		for {
 			z, err := s.get(path)
 			if err != nil {
-				return notApplied(err)
+				return workloads.NotApplied(err)
 			}
 			if err := step(s, z); !outdated(err) {
 				return err

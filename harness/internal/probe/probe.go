@@ -24,8 +24,8 @@ import (
 	"github.com/rift-harness/rift/workloads"
 )
 
-// Interval is the time between two samples of a node.
-const Interval = 25 * time.Millisecond
+// interval is the time between two samples of a node.
+const interval = 25 * time.Millisecond
 
 const (
 	timeout = time.Second
@@ -118,7 +118,7 @@ func (p *Probe) Forget(node string) {
 func (p *Probe) Watch(ctx context.Context, t Target, emit func(trace.Sample)) {
 	transport := httpclient.Transport(t.Target)
 	defer transport.CloseIdleConnections()
-	ticker := time.NewTicker(Interval)
+	ticker := time.NewTicker(interval)
 	defer ticker.Stop()
 	var shown []trace.Sample
 	for {

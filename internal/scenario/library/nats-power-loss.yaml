@@ -6,15 +6,18 @@ system: nats
 params: {direct_reads: false}
 workload: {name: set, rate: 300, timeout: 1s}
 duration: 2500ms
-assert: {faults: 2, writes: some}
+assert: {faults: 3, writes: some}
 variants:
   power-loss:
     faults:
       - &flush {at: 500ms, flush: {node: all}}   # without it the bucket itself is lost
+      # After a crash with writes in flight, 2.9's replicas can differ even though no disk lost anything.
+      - &quiet {at: 1600ms, for: 500ms, partition: {from: clients, to: all, drop: reject}}
       - {at: 2s, for: 200ms, power-loss: {node: all}}
     expect: [durability]
   kill:
     about: The page cache outlives the servers, and nothing is lost.
     faults:
       - *flush
+      - *quiet
       - {at: 2s, for: 200ms, kill: {node: all}}

@@ -2,12 +2,14 @@ package diskfault
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/rift-harness/rift/checker/trace"
 	"github.com/rift-harness/rift/nemesis"
@@ -18,23 +20,31 @@ import (
 func Corrupt(dirs []string, damage nemesis.Damage, seed uint64) (trace.Impact, error) {
 	rng := rand.New(rand.NewPCG(seed, 4))
 	var harmed, spared []string
+	var targets []target
 	var err error
 	for _, dir := range dirs {
 		err = errors.Join(err, fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
 			if err != nil || !entry.Type().IsRegular() {
 				return err
 			}
-			var what string
+			t := target{name: name, path: filepath.Join(dir, name)}
 			if damage.Matches(name) {
-				what, err = harm(filepath.Join(dir, name), damage, rng)
+				t.length, err = dataLength(t.path)
 			}
-			if what == "" {
+			if t.length == 0 {
 				spared = append(spared, name)
 			} else {
-				harmed = append(harmed, name+" "+what)
+				targets = append(targets, t)
 			}
 			return err
 		}))
+	}
+	if damage.Largest && len(targets) > 0 {
+		targets = []target{slices.MaxFunc(targets, func(a, b target) int { return cmp.Compare(a.length, b.length) })}
+	}
+	for _, t := range targets {
+		what, failure := t.harm(damage, rng)
+		harmed, err = append(harmed, t.name+" "+what), errors.Join(err, failure)
 	}
 	impact := trace.Impact{Met: int64(len(harmed)), Text: "had " + some(harmed)}
 	if len(harmed) == 0 {
@@ -43,24 +53,26 @@ func Corrupt(dirs []string, damage nemesis.Damage, seed uint64) (trace.Impact, e
 	return impact, err
 }
 
-// harm damages one file, and says how, unless it holds no data.
-func harm(path string, damage nemesis.Damage, rng *rand.Rand) (what string, err error) {
-	file, err := os.OpenFile(path, os.O_RDWR, 0)
+// A target is a file that holds data.
+type target struct {
+	name, path string
+	length     int64
+}
+
+// harm damages the file, and says how.
+func (t target) harm(damage nemesis.Damage, rng *rand.Rand) (what string, err error) {
+	file, err := os.OpenFile(t.path, os.O_RDWR, 0)
 	if err != nil {
 		return "", err
 	}
 	defer func() { err = errors.Join(err, file.Sync(), file.Close()) }()
-	length, err := dataLength(file)
-	if err != nil || length == 0 {
-		return "", err
-	}
 	if damage.Truncate > 0 {
-		left := max(length-damage.Truncate, 0)
+		left := max(t.length-damage.Truncate, 0)
 		return fmt.Sprint("cut at byte ", left), file.Truncate(left)
 	}
 	flipped := map[int64]bool{}
-	for b := []byte{0}; int64(len(flipped)) < min(int64(damage.Flips()), 8*length); {
-		bit := rng.Int64N(8 * length)
+	for b := []byte{0}; int64(len(flipped)) < min(int64(damage.Flips()), 8*t.length); {
+		bit := rng.Int64N(8 * t.length)
 		if flipped[bit] {
 			continue
 		}
@@ -80,7 +92,12 @@ func harm(path string, damage nemesis.Damage, rng *rand.Rand) (what string, err 
 }
 
 // dataLength returns a file's length without the zeros at its end.
-func dataLength(file *os.File) (int64, error) {
+func dataLength(path string) (int64, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return 0, err
+	}
+	defer file.Close()
 	info, err := file.Stat()
 	if err != nil {
 		return 0, err

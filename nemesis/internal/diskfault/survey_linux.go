@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode/utf8"
 )
 
@@ -64,14 +65,20 @@ const (
 )
 
 var (
-	scratchName = regexp.MustCompile(`(?i)[/._-](pid|pidfile|lock|lck)$|\.(so|pyc)$|/(hsperfdata_[^/]*|__pycache__)/[^/]*$`)
-	tempName    = regexp.MustCompile(`(?i)[/._-](te?mp[^/]*|(scratch|spill|cache)[^/]*(/[^/]*)?)$`)
-	dataName    = regexp.MustCompile(`(?i)wal|raft|data|db|journal|commit|append|aof|snap|segment|oplog|binlog|^log$|^\d+\.log$`)
-	journalName = regexp.MustCompile(`(?i)wal|raft|journal|commit|aof|oplog|binlog|^\d+\.log$`)
-	packedLog   = regexp.MustCompile(`(?i)\.log[\d._-]*\.(gz|zst|xz|bz2)$`)
-	logName     = regexp.MustCompile(`(?i).[._-](log|out|err)([._-]|$)|^(log\.txt|output|std(out|err)|debug|trace|access|audit|error|stats|metrics)`)
-	logLine     = regexp.MustCompile(`\d\d:\d\d:\d\d|(?i:\b(debug|info|notice|warn|warning|error)\b)|\b(GET|PUT|POST) /`)
+	scratchName = lazily(`(?i)[/._-](pid|pidfile|lock|lck)$|\.(so|pyc)$|/(hsperfdata_[^/]*|__pycache__)/[^/]*$`)
+	tempName    = lazily(`(?i)[/._-](te?mp[^/]*|(scratch|spill|cache)[^/]*(/[^/]*)?)$`)
+	dataName    = lazily(`(?i)wal|raft|data|db|journal|commit|append|aof|snap|segment|oplog|binlog|^log$|^\d+\.log$`)
+	journalName = lazily(`(?i)wal|raft|journal|commit|aof|oplog|binlog|^\d+\.log$`)
+	packedLog   = lazily(`(?i)\.log[\d._-]*\.(gz|zst|xz|bz2)$`)
+	logName     = lazily(`(?i).[._-](log|out|err)([._-]|$)|^(log\.txt|output|std(out|err)|debug|trace|access|audit|error|stats|metrics)`)
+	logLine     = lazily(`\d\d:\d\d:\d\d|(?i:\b(debug|info|notice|warn|warning|error)\b)|\b(GET|PUT|POST) /`)
 )
+
+// lazily compiles a pattern at its first use, because every process of Rift would
+// otherwise do so as it starts.
+func lazily(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
 
 // judge goes by a file's name and its first bytes.
 func judge(path string) likeness {
@@ -83,26 +90,26 @@ func judge(path string) likeness {
 	// The last line may be cut inside a character.
 	text := start[:bytes.LastIndexByte(start, '\n')+1]
 	dir, name := filepath.Split(path)
-	if packedLog.MatchString(name) && !journalName.MatchString(name) {
+	if packedLog().MatchString(name) && !journalName().MatchString(name) {
 		return unlikely
 	}
 	if bytes.IndexByte(start, 0) >= 0 || !utf8.Valid(text) {
 		// What lies loose in a directory for temporary files may have any name.
-		if dataName.MatchString(name) && dir != "/tmp/" && dir != "/var/tmp/" {
+		if dataName().MatchString(name) && dir != "/tmp/" && dir != "/var/tmp/" {
 			return certain
 		}
 		return likely
 	}
 	like, logged := likely, 0
 	for line := range bytes.Lines(text) {
-		if logLine.Match(line) {
+		if logLine().Match(line) {
 			logged++
 		}
 	}
 	if 2*logged > bytes.Count(text, []byte{'\n'}) {
 		like--
 	}
-	if logName.MatchString(name) && !dataName.MatchString(name) {
+	if logName().MatchString(name) && !dataName().MatchString(name) {
 		like--
 	}
 	return like
@@ -163,14 +170,14 @@ const startupGrowth = 64
 func (w *Watcher) weigh(files map[string]stamp) (count int) {
 	var size int64
 	for path, now := range files {
-		if scratchName.MatchString(path) || now == w.given[path] {
+		if scratchName().MatchString(path) || now == w.given[path] {
 			continue
 		}
 		count++
 		like, before := judge(path), w.marked[path]
 		if now == before || (w.restarted && before.exists && now.size <= before.size+startupGrowth) {
 			// The load has not touched it. It may yet be the data of an idle follower.
-			if like = min(like, possible); !dataName.MatchString(filepath.Base(path)) {
+			if like = min(like, possible); !dataName().MatchString(filepath.Base(path)) {
 				like = unlikely
 			}
 		}
@@ -213,7 +220,7 @@ func (w *Watcher) Survey() Survey {
 		}
 		like := judge(path)
 		name := filepath.Base(path)
-		weightier := journalName.MatchString(name) || (!logName.MatchString(name) && (now.size > w.most || dataName.MatchString(name)))
+		weightier := journalName().MatchString(name) || (!logName().MatchString(name) && (now.size > w.most || dataName().MatchString(name)))
 		if like > best || (like == best && now.size > largest && (s.Elsewhere != "" || (like == likely && weightier))) {
 			s.Elsewhere, best, largest = path, like, now.size
 		}

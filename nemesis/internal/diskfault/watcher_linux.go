@@ -154,7 +154,7 @@ func (w *Watcher) note(path string) {
 	if path == "" || kernelPath.MatchString(path) {
 		return
 	}
-	if path = resolve(path); w.dirOf(path) != "" || scratchName.MatchString(path) || tempName.MatchString(path) {
+	if path = resolve(path); w.dirOf(path) != "" || scratchName().MatchString(path) || tempName().MatchString(path) {
 		return
 	}
 	w.mu.Lock()

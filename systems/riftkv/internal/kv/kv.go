@@ -40,8 +40,8 @@ type Result struct {
 	Saw     string // what the key held beforehand
 }
 
-// Against returns the result of c on a key that holds current.
-func (c Command) Against(current string) Result {
+// against returns the result of c on a key that holds current.
+func (c Command) against(current string) Result {
 	return Result{Written: !c.Conditional || c.Old == current, Saw: current}
 }
 
@@ -66,7 +66,7 @@ func (s Store) Apply(c Command) Result {
 	if c.Verb == Commit {
 		return s.Commit(c.Txn())
 	}
-	result := c.Against(s[c.Key])
+	result := c.against(s[c.Key])
 	switch next := c.After(result.Saw); {
 	case !result.Written:
 	case next == "":

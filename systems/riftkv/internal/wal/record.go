@@ -24,12 +24,11 @@ const (
 	endMark    = 0xA5
 )
 
-var (
-	castagnoli = crc32.MakeTable(crc32.Castagnoli)
-	errTorn    = errors.New("incomplete record")
-)
+var errTorn = errors.New("incomplete record")
 
-func checksum(data []byte) uint32 { return crc32.Checksum(data, castagnoli) }
+// checksum asks for the table each time. The library makes it only once, and this
+// way Rift's other commands do not wait for that.
+func checksum(data []byte) uint32 { return crc32.Checksum(data, crc32.MakeTable(crc32.Castagnoli)) }
 
 func encode(s State) ([]byte, error) {
 	record, err := proto.MarshalOptions{}.MarshalAppend(make([]byte, headerSize, 512), &pb.Message{
