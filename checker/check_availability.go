@@ -66,13 +66,17 @@ func (c availability) judgeWrites(a *Run, elsewhere []Outage) (violations, doubt
 	for _, o := range a.Outages {
 		w := o.interval()
 		longest = max(longest, owed.Overlap(w))
-		if due, ok := c.overdue(a, w, writers); ok {
+		if due, sure, ok := c.overdue(a, w, writers); ok {
 			f := Finding{From: w.From, To: w.To, Text: fmt.Sprintf("no write succeeded for %s, from %s to %s, though from %s %s for over the recovery bound of %s, %s",
 				trace.Seconds(w.Length()), trace.Seconds(w.From), trace.Seconds(w.To), trace.Seconds(due.From),
 				c.owedWhen(), trace.Seconds(a.Recovery), a.Describe(due))}
-			if a.Starved(due) {
+			switch {
+			case a.Starved(due):
 				doubts = append(doubts, a.BlameMachine(f, due))
-			} else {
+			case !sure:
+				f.Text += "; but delays kept one node far from the others, and no status shows whether it was the leader"
+				doubts = append(doubts, f)
+			default:
 				violations = append(violations, f)
 			}
 		} else if !a.provoked(w.From) && owed.Touches(w) && !a.heldUp(w, elsewhere) {
@@ -146,19 +150,27 @@ func (c availability) owedTime(a *Run, writers HostSet) Intervals {
 
 // overdue finds a stretch of an outage, as long as the recovery bound, all
 // through which the same nodes could have made progress. A quorum that keeps
-// changing needs one election after another, and owes nothing.
-func (c availability) overdue(a *Run, outage Interval, writers HostSet) (Interval, bool) {
-	starts := append([]time.Duration{outage.From}, a.ChangesIn(outage)...)
-	for _, r := range a.reignsIn(outage) {
-		starts = append(starts, r.Ended)
+// changing needs one election after another, and owes nothing. The stretch is
+// not sure if it takes a guess that the leader was not a node far from the others.
+func (c availability) overdue(a *Run, outage Interval, writers HostSet) (due Interval, sure, found bool) {
+	if outage.Length() <= a.Recovery {
+		return due, false, false
+	}
+	starts, afar := append([]time.Duration{outage.From}, a.ChangesIn(outage)...), a.ledFromAfar(outage)
+	for _, w := range afar {
+		starts = append(starts, w.To)
 	}
 	for _, from := range starts {
 		w := Interval{from + 1, from + a.Recovery}
-		if from < outage.To-a.Recovery && c.owes(a, w, writers) && !a.ledFromAfar(w) {
-			return w, true
+		if from >= outage.To-a.Recovery || !c.owes(a, w, writers) {
+			continue
+		} else if !afar.Touches(w) {
+			return w, true, true
+		} else if len(a.Groups) == 0 && !found {
+			due, found = w, true
 		}
 	}
-	return Interval{}, false
+	return due, false, found
 }
 
 // owes reports whether a node that writing clients could reach was, all

@@ -105,7 +105,7 @@ func (a *Run) leaderless() (found []Outage) {
 // than the recovery bound.
 func (c availability) judgeLeaders(a *Run) (violations, doubts []Finding) {
 	for _, o := range a.Outages {
-		due, ok := c.overdue(a, o.interval(), a.voters)
+		due, _, ok := c.overdue(a, o.interval(), a.voters)
 		if !ok {
 			continue
 		}
@@ -168,7 +168,7 @@ func (c availability) hiddenOutages(a *Run) (violations, doubts []Finding) {
 		s.To, s.tries, s.nodes = at, s.tries+1, s.nodes|1<<node
 		byKey[op.Key()] = s
 		if a.History.Keyed() && s.tries >= enough && s.Length() > a.Recovery && s.nodes&writers == writers && !told(s.Interval, violations) && !a.Starved(s.Interval) {
-			if due, ok := c.overdue(a, s.Interval, s.nodes); ok {
+			if due, sure, _ := c.overdue(a, s.Interval, s.nodes); sure {
 				violations = append(violations, Finding{From: s.From, To: s.To, Text: fmt.Sprintf("key %s took no write on any node from %s to %s, while other keys did, though %s in every group, %s",
 					op.Key(), trace.Seconds(s.From), trace.Seconds(s.To), c.owedWhen(), a.Describe(due))})
 			}
