@@ -46,5 +46,10 @@ func (crashes) Judge(_ context.Context, a *Run) (Result, error) {
 	if len(excused) > 0 {
 		summary = "only " + strings.Join(excused, ", ") + " exited or panicked, over a bad disk"
 	}
-	return Conclude(violations, doubts, summary), nil
+	r := Conclude(violations, doubts, summary)
+	// No store promises how soon it ends, but a reader should know that a stop was a kill.
+	if e, hung := trace.Find(a.Events, trace.Hung); hung {
+		r.Qualify("at " + trace.Seconds(e.Time) + ", " + e.Text)
+	}
+	return r, nil
 }

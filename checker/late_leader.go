@@ -61,7 +61,7 @@ func (t *Timeline) latePeers(node int, faults []Fault, w Interval) (late HostSet
 			if near != node || peer < 0 || peer == t.clients() {
 				continue
 			}
-			if f.To <= w.To+1 {
+			if f.To <= w.To+1 && f.Excuse.Grace != nil {
 				grace = max(grace, f.Excuse.Grace(f.Length()))
 			}
 			if added[peer] += f.Excuse.Late; added[peer] >= t.ElectionTimeout {

@@ -77,7 +77,10 @@ func (a *Run) Judge(ctx context.Context, names []Name, check func(Kind) Check) (
 	for i, result := range together {
 		results[divided[i]] = result
 	}
-	return results, err
+	if err != nil {
+		return nil, err
+	}
+	return results, a.doubtMildFaults(ctx, results, check)
 }
 
 func (a *Run) tally(ctx context.Context, checks []Divisible) (results []Result, err error) {

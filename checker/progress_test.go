@@ -70,6 +70,13 @@ func TestAvailability(t *testing.T) {
 			s.event(8000, trace.Joining, "", "n4")
 			s.kill(2000, 6000, "n3")
 		})},
+		{name: "a little loss all along", want: valid, says: "owed for 9.90 s", write: func(s *script) {
+			s.fault(110, scriptEnd, trace.Event{Kind: "slight loss", Links: links("n1-n2 n1-n3 n2-n3")})
+		}},
+		{name: "an outage under it", want: unknown, says: "only a mild fault", write: stuck(func(s *script) {
+			s.fault(1000, scriptEnd, trace.Event{Kind: "slight loss", Links: links("n1-n2 n1-n3 n2-n3")})
+		})},
+		{name: "progress was owed for a moment", want: unknown, says: "never owed", write: func(s *script) { s.kill(150, scriptEnd, "n1", "n2") }},
 		{name: "progress was never owed", want: unknown, says: "never owed", write: func(s *script) { s.kill(100, scriptEnd, "n1", "n2") }},
 	})
 }
@@ -86,6 +93,7 @@ func TestCrashes(t *testing.T) {
 	}
 	try(t, Crashes, []trial{
 		{name: "a kill", want: valid, write: func(s *script) { s.kill(1000, 2000, "n2") }},
+		{name: "a stop that took a kill", want: valid, says: "at 1.00 s, n2 had not ended", write: func(s *script) { s.event(1000, trace.Hung, "n2 had not ended", "n2") }},
 		{name: "an exit", want: invalid, says: "at 1.00 s, with no fault in force, n2 ended with exit status 0", write: func(s *script) {
 			s.event(1000, trace.Exit, "n2 ended with exit status 0", "n2")
 		}},

@@ -111,6 +111,17 @@ func TestElections(t *testing.T) {
 	}
 	try(t, Elections, []trial{
 		{name: "the leader stays", want: valid, write: func(s *script) { s.cut(1000, 9000, "n1>n3") }},
+		{name: "a little loss may be why it is deposed", want: unknown, says: "only a mild fault", write: after(2000, func(s *script) {
+			s.fault(100, scriptEnd, trace.Event{Kind: "slight loss", Links: links("n1-n2 n1-n3 n2-n3")})
+		})},
+		{name: "small delays add up to a reason", want: valid, write: after(2000, func(s *script) {
+			for i := range 12 {
+				s.fault(200+100*i, 3000, trace.Event{Kind: "slight delay", Links: links("n1>n2 n1>n3")})
+			}
+		})},
+		{name: "one of them is none", want: invalid, write: after(2000, func(s *script) {
+			s.fault(200, 3000, trace.Event{Kind: "slight delay", Links: links("n1>n2 n1>n3")})
+		})},
 		{name: "a ghost deposes it", want: invalid, says: "n1, leader of term 2 with healthy links to a quorum, was deposed by n3 with term 3 at 2.00 s, during partition n1→n3",
 			write: after(2000, func(s *script) { s.cut(1000, 9000, "n1>n3") })},
 		{name: "it had lost its quorum", want: valid, write: after(2000, func(s *script) { s.cut(1000, 9000, "n1>n3 n2>n1") })},

@@ -33,6 +33,8 @@ type Setup struct {
 	Plan     []nemesis.Entry
 	Drawn    bool   // chaos drew the plan, so some of its faults may meet nothing
 	Asked    []Name // the checks that the scenario requires, or expects to fail
+
+	strict bool // mild faults excuse nothing
 }
 
 // A Workload is what checks need to know of what the clients did.

@@ -87,6 +87,12 @@ func plannedAs(e trace.Event) nemesis.Entry {
 		kind, settings = "admin", fmt.Sprintf(`{"action": %q}`, kind)
 	case kind == "delay":
 		settings = `{"by": "120ms"}`
+	case kind == "loss":
+		settings = `{"percent": "20%"}`
+	case kind == "slight loss":
+		kind, settings = "loss", `{"percent": "1%"}`
+	case kind == "slight delay":
+		kind, settings = "delay", `{"by": "10ms"}`
 	case e.Fails:
 		settings = `{"error": "eio"}`
 	case len(e.Links) > 0 && !e.Total:
@@ -196,8 +202,10 @@ func try(t *testing.T, check Name, trials []trial) {
 		t.Run(tr.name, func(t *testing.T) {
 			s := newScript(cmp.Or(tr.nodes, 3))
 			tr.write(s)
-			got := judge(t, cmp.Or(s.check, check.Kind().Defaults()), s.analyze(t))
-			if got.Verdict != tr.want || !strings.Contains(got.Summary, tr.says) {
+			results, err := s.analyze(t).Judge(t.Context(), []Name{check}, func(k Kind) Check { return cmp.Or(s.check, k.Defaults()) })
+			if got := results[check]; err != nil {
+				t.Fatal(err)
+			} else if got.Verdict != tr.want || !strings.Contains(got.Summary, tr.says) {
 				t.Errorf("%s is %s: %s\nwant %s, saying %q", check, got.Verdict, got.Summary, tr.want, tr.says)
 			}
 		})

@@ -132,6 +132,12 @@ func (t *Timeline) findFaults() {
 			}
 		}
 	}
+	t.stackDelays()
+	for i := range t.Faults {
+		if e := &t.Faults[i].Excuse; e.Mild && t.strict {
+			e.Grace = nil
+		}
+	}
 	t.Stalls = union(t.Stalls)
 	t.out = slices.DeleteFunc(t.out, func(i Interval) bool { return i.Length() <= 0 })
 }

@@ -46,7 +46,7 @@ type memory struct {
 	term     uint64
 	calls    []string // all that was done to it, in order
 	leaky    bool     // its rules let every packet pass
-	onTerm   string   // how a process ends on SIGTERM
+	onTerm   string   // how a process ends on SIGTERM, or "never"
 	refusing bool     // its admin actions fail
 	onJoin   string   // how the first process after an add ends, having logged a crash
 }
@@ -109,7 +109,7 @@ func (m *memory) Signal(node string, s cluster.Signal) error {
 	defer m.lock(s, node)()
 	if p := m.running[node]; p != nil && (s == cluster.Freeze || s == cluster.Thaw) {
 		p.frozen = s == cluster.Freeze
-	} else {
+	} else if s != cluster.Terminate || m.onTerm != "never" {
 		m.end(node, map[cluster.Signal]string{cluster.Kill: "signal SIGKILL", cluster.Terminate: cmp.Or(m.onTerm, "exit status 0")}[s])
 	}
 	return nil

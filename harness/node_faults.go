@@ -34,11 +34,15 @@ func (n *node) stop(ctx context.Context, then []nemesis.Order, signalled func())
 	if err != nil {
 		return nil, err
 	}
-	if signalled(); !frozen {
-		await(ctx, n.d.variant.Cluster.Recovery, p.over)
-	}
+	signalled()
+	patience := n.d.variant.Cluster.Recovery
+	hung := !frozen && !await(ctx, patience, p.over) && ctx.Err() == nil
 	n.mu.Lock()
 	defer n.mu.Unlock()
+	if hung && n.pauses == 0 {
+		n.d.log.record(trace.Event{Time: n.d.log.now(), Type: trace.Hung, Nodes: []string{n.name},
+			Text: fmt.Sprintf("%s had not ended %v after it was asked to stop, and was killed", n.name, patience)})
+	}
 	return n.kill(then)
 }
 

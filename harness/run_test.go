@@ -91,6 +91,11 @@ func TestFaultsAreAppliedAndUndone(t *testing.T) {
 			log:   "1 exit n2 ended with signal SIGSEGV; 1 start stop n2; 2 end n2 was started again; 2 end stop n2",
 			calls: "terminate n2; start n2 one",
 		},
+		"a node that does not end on SIGTERM is killed, and that is recorded": {
+			m: &memory{onTerm: "never"}, faults: "{at: 1et, for: 17et, stop: {node: n2}}",
+			log:   "1 start stop n2; 14 hung n2 had not ended 1.3s after it was asked to stop, and was killed; 18 end stop n2",
+			calls: "terminate n2; kill n2; start n2 one",
+		},
 		"a member is removed through the leader, and comes back empty": {
 			faults: "{at: 1et, for: 2et, admin: {action: remove, node: n3}}",
 			log:    "1 start remove n3 from the cluster; 1 left; 3 joining; 3 end remove n3 from the cluster",

@@ -65,6 +65,9 @@ type Excuse struct {
 	Grace func(length time.Duration) time.Duration
 	// Out says that they do not work at all, as opposed to working badly.
 	Out bool
+	// Mild says that it is seldom enough to cost a store its leader. A check that
+	// would fail but for such a fault is unknown.
+	Mild bool
 	// Late is by how much it holds back the packets on its links.
 	Late time.Duration
 	// Restarts says that a node's process starts afresh when the fault is undone.

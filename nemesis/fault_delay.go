@@ -42,14 +42,14 @@ func (f *delay) Apply(_ context.Context, s *Strike) (Undo, error) {
 	return s.Harm(Harm{Delay: s.Cluster.Length(f.By), Jitter: s.Cluster.Length(f.Jitter)})
 }
 
-func (f *delay) Excuse(c Cluster) Excuse { return lateness(c, c.Length(f.By)+c.Length(f.Jitter)) }
+func (f *delay) Excuse(c Cluster) Excuse { return Lateness(c, c.Length(f.By)+c.Length(f.Jitter)) }
 
-// lateness is the excuse of packets that are late by up to so much. None is lost,
+// Lateness is the excuse of packets that are late by up to so much. None is lost,
 // so TCP has caught up after a round trip. A store must shrug off a delay that
 // is small beside its election timeout.
-func lateness(c Cluster, most time.Duration) Excuse {
+func Lateness(c Cluster, most time.Duration) Excuse {
 	if most <= c.ElectionTimeout/10 {
-		return Excuse{}
+		return Excuse{Late: most}
 	}
-	return Excuse{Grace: Fixed(time.Second + 2*most), Late: most}
+	return Excuse{Grace: Fixed(time.Second + 2*most), Mild: most <= c.ElectionTimeout/4, Late: most}
 }

@@ -25,6 +25,8 @@ func (f *loss) Apply(_ context.Context, s *Strike) (Undo, error) {
 	return s.Harm(Harm{Loss: f.Percent})
 }
 
+func (f *loss) Excuse(Cluster) Excuse { return Excuse{Grace: TCPBackoff, Mild: f.Percent < 5} }
+
 // Bit is not content with packets that the dice spared.
 func (*loss) Bit(e trace.Evidence) bool {
 	return anyCounter(e, func(c trace.Counter) uint64 { return c.Lost })

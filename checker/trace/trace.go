@@ -68,6 +68,7 @@ const (
 	Unproven  EventType = "unproven"  // a fault did not bite, or did not heal
 	Exit      EventType = "exit"      // a node's process ended unasked; an end with its ID is its restart
 	Panic     EventType = "panic"     // a node logged a line that its system calls a crash
+	Hung      EventType = "hung"      // a node was killed because it did not end when it was asked to
 	Stall     EventType = "stall"     // Rift itself got no CPU from Time to Done
 	Violation EventType = "violation" // the check in Kind failed on what had been recorded by then
 	Stopped   EventType = "stopped"   // the rest of the plan was dropped, for a violation of the check in Kind or else for a limit

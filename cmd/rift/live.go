@@ -115,6 +115,7 @@ func (l *live) Event(label string, e trace.Event) {
 		trace.Violation: "VIOLATION of " + e.Kind + ": " + e.Text,
 		trace.Stopped:   "ending early: " + e.Text,
 		trace.Panic:     e.Text,
+		trace.Hung:      e.Text,
 	}[e.Type]
 	if text != "" {
 		l.mu.Lock()
