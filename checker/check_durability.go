@@ -10,6 +10,7 @@ import (
 
 	"github.com/rift-harness/rift/checker/consistency"
 	"github.com/rift-harness/rift/checker/history"
+	"github.com/rift-harness/rift/checker/internal/judgement"
 	"github.com/rift-harness/rift/checker/trace"
 )
 
@@ -40,10 +41,7 @@ type loss struct {
 
 func newLoss(op history.Op, nodes []string) loss {
 	done, _ := op.Completed()
-	l := loss{began(op), time.Duration(done.Time), op.Outcome() == history.OK, fmt.Sprintf("%.80s", op.Input()), nodes}
-	if number, _, padded := strings.Cut(l.text, "xxxxxxxx"); padded {
-		l.text = number + `x…"`
-	}
+	l := loss{began(op), time.Duration(done.Time), op.Outcome() == history.OK, judgement.Brief(op.Input().String(), 80), nodes}
 	if !op.Key().IsNull() {
 		l.text = fmt.Sprintf("key %v = %s", op.Key(), l.text)
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/rift-harness/rift/checker/history"
+	"github.com/rift-harness/rift/checker/internal/judgement"
 	"github.com/rift-harness/rift/checker/trace"
 )
 
@@ -30,8 +31,7 @@ func when(op history.Op) time.Duration {
 // at says where and when op happened.
 func at(op history.Op) string { return fmt.Sprintf("on %s at %s", op.Node(), trace.Seconds(when(op))) }
 
-// brief shortens a padded value.
-func brief(v history.Value) string { return fmt.Sprintf("%.24s", plainText(v)) }
+func brief(v history.Value) string { return judgement.Brief(plainText(v), 30) }
 
 // plainText returns a value as the store held it.
 func plainText(v history.Value) string {

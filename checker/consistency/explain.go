@@ -9,19 +9,13 @@ import (
 	"github.com/rift-harness/rift/checker/consistency/internal/decide"
 	"github.com/rift-harness/rift/checker/consistency/internal/model"
 	"github.com/rift-harness/rift/checker/history"
+	"github.com/rift-harness/rift/checker/internal/judgement"
 )
 
 // maxListed bounds the operations that a counterexample lists.
 const maxListed = 50
 
-// brief shortens a value for a sentence. The end of a long list says the most.
-func brief(text string) string {
-	const head, tail = 24, 56
-	if len(text) <= head+tail {
-		return text
-	}
-	return strings.ToValidUTF8(text[:head]+"…"+text[len(text)-tail:], "")
-}
+func brief(text string) string { return judgement.Brief(text, 80) }
 
 func describe(op history.Op) Operation {
 	d := Operation{Process: op.Process().String(), Node: op.Node(), F: op.F(), Outcome: op.Outcome().String(),

@@ -16,8 +16,8 @@ import (
 // An Annotation is a labelled span to draw beside a counterexample, such as a
 // fault. Annotations with the same Tag share a row.
 type Annotation struct {
-	Tag, Description, Details string
-	Start, End                int64 // nanoseconds since the run began
+	Tag, Description string
+	Start, End       int64 // nanoseconds since the run began
 }
 
 // inert keeps text from being markup: Porcupine's page puts some of what it is
@@ -53,7 +53,7 @@ func (c *Counterexample) Visualize(w io.Writer, annotations []Annotation) error 
 	for _, a := range annotations {
 		if a.Start <= last && max(a.Start, a.End) >= first {
 			info.AddAnnotations([]porcupine.Annotation{{Tag: inert.Replace(cmp.Or(a.Tag, "notes")), Start: max(a.Start, first), End: min(a.End, last),
-				Description: inert.Replace(a.Description), Details: inert.Replace(a.Details)}})
+				Description: inert.Replace(a.Description)}})
 		}
 	}
 	return porcupine.Visualize(m, info, w)

@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/rift-harness/rift/checker/history"
+	"github.com/rift-harness/rift/checker/internal/judgement"
 	"github.com/rift-harness/rift/checker/isolation/internal/graph"
 	"github.com/rift-harness/rift/checker/isolation/internal/txn"
 )
@@ -45,11 +46,11 @@ func balances(read history.Op) ([]balance, error) {
 			all = append(all, balance{strconv.Itoa(i), amount})
 		}
 	} else if !isMap {
-		return nil, fmt.Errorf("a read of a bank returns a map from accounts to balances, and not %s", brief(read.Output().String(), shortText))
+		return nil, fmt.Errorf("a read of a bank returns a map from accounts to balances, and not %s", judgement.Brief(read.Output().String(), shortText))
 	}
 	for _, b := range all {
 		if _, ok := b.amount.Int(); !ok && !b.amount.IsNull() {
-			return nil, fmt.Errorf("a balance is a 64-bit integer, and %s is not", brief(b.amount.String(), shortText))
+			return nil, fmt.Errorf("a balance is a 64-bit integer, and %s is not", judgement.Brief(b.amount.String(), shortText))
 		}
 	}
 	return all, nil
@@ -170,11 +171,11 @@ func (c *check) checkAccounts(op history.Op, all []balance, n *census) {
 	for _, b := range all {
 		switch amount, _ := b.amount.Int(); {
 		case 2*n.accounts[b.account] < n.reads:
-			c.blameRead(op, unexpectedKey, fmt.Sprintf("T1 read an account %s, which most reads lack", brief(b.account, shortText)))
+			c.blameRead(op, unexpectedKey, fmt.Sprintf("T1 read an account %s, which most reads lack", judgement.Brief(b.account, shortText)))
 		case b.amount.IsNull():
-			c.blameRead(op, nilBalance, fmt.Sprintf("T1 read no balance for account %s", brief(b.account, shortText)))
+			c.blameRead(op, nilBalance, fmt.Sprintf("T1 read no balance for account %s", judgement.Brief(b.account, shortText)))
 		case amount < 0 && !c.NegativeBalances:
-			c.blameRead(op, negativeValue, fmt.Sprintf("T1 read a balance of %d for account %s", amount, brief(b.account, shortText)))
+			c.blameRead(op, negativeValue, fmt.Sprintf("T1 read a balance of %d for account %s", amount, judgement.Brief(b.account, shortText)))
 		}
 	}
 	if len(all) == len(n.names) {
@@ -186,7 +187,7 @@ func (c *check) checkAccounts(op history.Op, all []balance, n *census) {
 	}
 	for _, account := range n.names {
 		if 2*n.accounts[account] >= n.reads && !found[account] {
-			c.blameRead(op, missingKey, fmt.Sprintf("T1 read no account %s, which most reads have", brief(account, shortText)))
+			c.blameRead(op, missingKey, fmt.Sprintf("T1 read no account %s, which most reads have", judgement.Brief(account, shortText)))
 		}
 	}
 }

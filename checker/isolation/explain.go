@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/rift-harness/rift/checker/history"
+	"github.com/rift-harness/rift/checker/internal/judgement"
 	"github.com/rift-harness/rift/checker/isolation/internal/txn"
 )
 
@@ -28,8 +29,8 @@ func describe(position int, op history.Op) Transaction {
 		value = op.Output()
 	}
 	at := op.Invoked()
-	t := Transaction{Name: fmt.Sprintf("T%d", position+1), Process: brief(op.Process().String(), shortText), Node: op.Node(),
-		Outcome: op.Outcome().String(), Text: brief(value.String(), longText),
+	t := Transaction{Name: fmt.Sprintf("T%d", position+1), Process: judgement.Brief(op.Process().String(), shortText), Node: op.Node(),
+		Outcome: op.Outcome().String(), Text: judgement.Brief(value.String(), longText),
 		Line: at.Line, InvokeIndex: at.Index, InvokeTime: at.Time, CompleteIndex: -1, CompleteTime: -1}
 	if at, completed := op.Completed(); completed {
 		t.CompleteIndex, t.CompleteTime = at.Index, at.Time
@@ -39,14 +40,6 @@ func describe(position int, op history.Op) Transaction {
 
 // The lengths at which a value and a whole transaction are cut short.
 const shortText, longText = 120, 600
-
-// brief cuts out the middle of a long text, since a list's end matters most.
-func brief(text string, most int) string {
-	if len(text) <= most {
-		return text
-	}
-	return strings.ToValidUTF8(text[:most/3]+" … "+text[len(text)-most*2/3:], "")
-}
 
 func (x *explainer) position(t int32) int {
 	if _, known := x.positions[t]; !known {
@@ -64,18 +57,18 @@ func (x *explainer) name(t int32) string {
 func (x *explainer) who(step int32) string { return x.name(x.Steps[step].Txn) }
 
 func (x *explainer) key(step int32) string {
-	return brief(x.Source.Value(x.Keys[x.Steps[step].Key]).String(), shortText)
+	return judgement.Brief(x.Source.Value(x.Keys[x.Steps[step].Key]).String(), shortText)
 }
 
 func (x *explainer) value(step int32) string {
 	if x.Steps[step].Write || !x.Lists {
-		return brief(x.Show(x.Steps[step].Value), shortText)
+		return judgement.Brief(x.Show(x.Steps[step].Value), shortText)
 	}
 	var elements []string
 	for _, element := range x.List(step) {
 		elements = append(elements, x.Show(element))
 	}
-	return brief("["+strings.Join(elements, " ")+"]", shortText)
+	return judgement.Brief("["+strings.Join(elements, " ")+"]", shortText)
 }
 
 // did writes a step as "T1 read key 7 as [1 2]" or "T2 appended 3 to key 7".
@@ -107,7 +100,7 @@ func explainFinding(h *txn.History, f txn.Finding) Anomaly {
 func (x *explainer) fault(f txn.Finding) string {
 	switch reader := x.who(f.Read); {
 	case f.Name == txn.GarbageRead:
-		return fmt.Sprintf(", but nobody wrote %s to that key", brief(x.Show(f.Element), shortText))
+		return fmt.Sprintf(", but nobody wrote %s to that key", judgement.Brief(x.Show(f.Element), shortText))
 	case f.Name == txn.AbortedRead:
 		return fmt.Sprintf(", which shows %s, but %s failed", x.write(f.Write), x.who(f.Write))
 	case f.Name == txn.DirtyUpdate:
@@ -151,7 +144,7 @@ func explainCycle(h *txn.History, class txn.Class, cycle []txn.Edge) Anomaly {
 	}
 	edges := x.edges(cycle)
 	x.anomaly.Cycle = edges
-	x.anomaly.Summary = brief(strings.Join(append(names, names[0]), " → "), shortText) + ": each must come before the next, so no order fits"
+	x.anomaly.Summary = judgement.Brief(strings.Join(append(names, names[0]), " → "), shortText) + ": each must come before the next, so no order fits"
 	for i := 0; i < len(x.orders); i++ {
 		o := x.orders[i]
 		if i >= maxOrders {
