@@ -127,8 +127,8 @@ type Result struct {
 	Isolation *isolation.Result `json:"isolation,omitempty"`
 }
 
-// Qualify adds a caveat to a pass. An empty one adds nothing.
-func (r *Result) Qualify(caveat string) {
+// qualify adds a caveat to a pass. An empty one adds nothing.
+func (r *Result) qualify(caveat string) {
 	if r.Verdict == Valid && caveat != "" {
 		r.Summary, r.Caveat = r.Summary+"; "+caveat, caveat
 	}

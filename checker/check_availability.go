@@ -115,8 +115,8 @@ func (c availability) owedWhen() string {
 }
 
 // writers returns the nodes whose clients write.
-func (a *Run) writers() HostSet {
-	var s HostSet
+func (a *Run) writers() hostSet {
+	var s hostSet
 	if a.Routed {
 		for _, node := range a.Serving {
 			s |= 1 << a.index(node)
@@ -139,9 +139,9 @@ func (a *Run) writers() HostSet {
 }
 
 // owedTime returns when progress was owed.
-func (c availability) owedTime(a *Run, writers HostSet) Intervals {
+func (c availability) owedTime(a *Run, writers hostSet) Intervals {
 	var owed []Interval
-	for w := range a.Stretches() {
+	for w := range a.stretches() {
 		if c.owes(a, w, writers) {
 			owed = append(owed, Interval{w.From - 1, w.To + 1})
 		}
@@ -153,11 +153,11 @@ func (c availability) owedTime(a *Run, writers HostSet) Intervals {
 // through which the same nodes could have made progress. A quorum that keeps
 // changing needs one election after another, and owes nothing. The stretch is
 // not sure if it takes a guess that the leader was not a node far from the others.
-func (c availability) overdue(a *Run, outage Interval, writers HostSet) (due Interval, sure, found bool) {
+func (c availability) overdue(a *Run, outage Interval, writers hostSet) (due Interval, sure, found bool) {
 	if outage.Length() <= a.Recovery {
 		return due, false, false
 	}
-	starts, afar := append([]time.Duration{outage.From}, a.ChangesIn(outage)...), a.ledFromAfar(outage)
+	starts, afar := append([]time.Duration{outage.From}, a.changesIn(outage)...), a.ledFromAfar(outage)
 	for _, w := range afar {
 		starts = append(starts, w.To)
 	}
@@ -176,20 +176,20 @@ func (c availability) overdue(a *Run, outage Interval, writers HostSet) (due Int
 
 // owes reports whether a node that writing clients could reach was, all
 // through w, part of a fully connected quorum, or the hub of one if strict.
-func (c availability) owes(a *Run, w Interval, writers HostSet) bool {
+func (c availability) owes(a *Run, w Interval, writers hostSet) bool {
 	if a.byGroup != nil { // Of the store as a whole, only if of each group: the keys may be in any.
 		return !slices.ContainsFunc(a.byGroup, func(g *Run) bool { return !c.owes(g, w, writers) })
 	} else if a.primaryOutOfReach(w) {
 		return false
 	}
-	links := make([]HostSet, len(a.Nodes))
+	links := make([]hostSet, len(a.Nodes))
 	for i := range links {
-		links[i] = a.Neighbours(i, w)
+		links[i] = a.neighbours(i, w)
 	}
 	for i, near := range links {
 		others := near &^ (1 << i)
-		if writers.Has(i) && a.Healthy(i, a.clients(), w) && near.Size() >= a.QuorumIn(w) &&
-			(c.Owed == reachable || hasClique(links, others, a.QuorumIn(w)-(near.Size()-others.Size()))) {
+		if writers.Has(i) && a.Healthy(i, a.clients(), w) && near.Size() >= a.quorumIn(w) &&
+			(c.Owed == reachable || hasClique(links, others, a.quorumIn(w)-(near.Size()-others.Size()))) {
 			return true
 		}
 	}
@@ -197,7 +197,7 @@ func (c availability) owes(a *Run, w Interval, writers HostSet) bool {
 }
 
 // hasClique reports whether size of the candidates are all linked to each other.
-func hasClique(links []HostSet, candidates HostSet, size int) bool {
+func hasClique(links []hostSet, candidates hostSet, size int) bool {
 	if size == 0 {
 		return true
 	}
@@ -216,7 +216,7 @@ func hasClique(links []HostSet, candidates HostSet, size int) bool {
 func (a *Run) provoked(t time.Duration) bool {
 	w := Interval{t - a.Lookback, t + a.ElectionTimeout}
 	if len(a.Groups) == 1 {
-		if r, ok := a.Groups[0].LatestReign(t); ok {
+		if r, ok := a.Groups[0].latestReign(t); ok {
 			return !a.HasQuorum(r.Node, w) || !a.Healthy(r.Node, a.clients(), w)
 		}
 	}

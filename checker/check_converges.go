@@ -82,7 +82,7 @@ func (t *convergesTally) Result() Result {
 	}
 	reads, caveat := t.finals.reach()
 	result := Conclude(violations, doubts, fmt.Sprintf("%s agree on %s", reads, trace.Count(t.finals.keys, "key")))
-	result.Qualify(caveat)
+	result.qualify(caveat)
 	return a.compareDigests(result)
 }
 

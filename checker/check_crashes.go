@@ -49,7 +49,7 @@ func (crashes) Judge(_ context.Context, a *Run) (Result, error) {
 	r := Conclude(violations, doubts, summary)
 	// No store promises how soon it ends, but a reader should know that a stop was a kill.
 	if e, hung := trace.Find(a.Events, trace.Hung); hung {
-		r.Qualify("at " + trace.Seconds(e.Time) + ", " + e.Text)
+		r.qualify("at " + trace.Seconds(e.Time) + ", " + e.Text)
 	}
 	return r, nil
 }

@@ -143,7 +143,7 @@ func (t *durabilityTally) Result() Result {
 	slices.SortStableFunc(t.shortfalls, func(x, y Finding) int { return cmp.Or(cmp.Compare(x.From, y.From), cmp.Compare(x.Text, y.Text)) })
 	reads, caveat := t.finals.reach()
 	result := Conclude(append(a.describeLosses(losses), t.shortfalls...), doubts, fmt.Sprintf("%s account for all %s", reads, trace.Count(owed, sort)))
-	if result.Qualify(caveat); len(losses) > 0 {
+	if result.qualify(caveat); len(losses) > 0 {
 		result.Summary = fmt.Sprintf("%d of %s lost: %s", len(losses), trace.Count(owed, sort), result.Summary)
 	}
 	if a.Eventual && slices.ContainsFunc(losses, func(l loss) bool { return len(l.nodes) < len(a.Serving) }) {

@@ -90,7 +90,7 @@ func (t *evidenceTally) Result() Result {
 		work, trace.Count(faults, "fault"), trace.Count(proofs, "test"))
 	result := Conclude(nil, doubts, summary)
 	if _, idle := a.KindsByEffect(); a.Drawn && len(idle) > 0 {
-		result.Qualify("these kinds of fault were drawn, and met nothing: " + strings.Join(idle, ", "))
+		result.qualify("these kinds of fault were drawn, and met nothing: " + strings.Join(idle, ", "))
 	}
 	return result
 }
@@ -99,7 +99,7 @@ func (t *evidenceTally) Result() Result {
 // store: most likely they name the wrong port, file or clock. Of faults that
 // chaos drew, or that may be skipped, at least one must have had an effect.
 func faultsWithoutEffect(a *Run) (found []Finding) {
-	bit := a.EntriesThatBit()
+	bit := a.entriesThatBit()
 	// Beside a fault that harms the store, one that does not is no trial of it.
 	harms := func(e nemesis.Entry) bool { return e.Fault.Excuse(a.Cluster).Grace != nil }
 	tried, anyHarms := false, slices.ContainsFunc(a.Plan, harms)
@@ -108,7 +108,7 @@ func faultsWithoutEffect(a *Run) (found []Finding) {
 	}
 	told := map[int]bool{}
 	for _, f := range a.Faults {
-		if _, planned := a.Entry(f); planned && f.Undone() && !bit[f.Fault-1] && !told[f.Fault] && (!a.Drawn || !tried) {
+		if _, planned := a.Entry(f); planned && f.undone() && !bit[f.Fault-1] && !told[f.Fault] && (!a.Drawn || !tried) {
 			why := cmp.Or(trace.DescribeImpacts(f.Impacts), "it gave no evidence of an effect")
 			if len(f.Impacts) == 0 && len(f.Links) > 0 {
 				why = "none of the store's packets met it"

@@ -93,7 +93,7 @@ func (a *Run) underLeader(g *Group, node int, s trace.Sample) bool {
 
 // futile judges a term that a node took up after since, and shows in s.
 func (a *Run) futile(g *Group, node int, s trace.Sample, since time.Duration) bool {
-	r, led := g.LatestReign(s.Time)
+	r, led := g.latestReign(s.Time)
 	if (led && r.Term >= s.Term) || !a.raisedItself(g, node, s) {
 		return false
 	}

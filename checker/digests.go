@@ -40,7 +40,7 @@ func (t *Timeline) compareDigests(r Result) Result {
 	case len(violations) > 0:
 		return Conclude(violations, nil, "")
 	case !alike:
-		r.Qualify("the nodes had compacted to different revisions, so not all digests were compared")
+		r.qualify("the nodes had compacted to different revisions, so not all digests were compared")
 	case len(seen) > 1 && r.Verdict == Valid:
 		r.Summary += fmt.Sprintf("; the digests of %d nodes are equal", len(seen))
 	}

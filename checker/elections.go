@@ -45,7 +45,7 @@ func (a *Run) findElections() []Election {
 }
 
 func (a *Run) countVotes(e *Election, g *Group, last, r Reign) {
-	rivals := map[uint64]HostSet{}
+	rivals := map[uint64]hostSet{}
 	for node, name := range a.Nodes {
 		stood := node == r.Node
 		for _, s := range g.During(node, Interval{last.Began, r.Began}) {

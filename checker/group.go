@@ -146,8 +146,8 @@ func (g *Group) Before(node int, t time.Duration) trace.Sample {
 	return trace.Sample{}
 }
 
-// LatestReign returns the reign of the highest term that had begun by t.
-func (g *Group) LatestReign(t time.Duration) (Reign, bool) {
+// latestReign returns the reign of the highest term that had begun by t.
+func (g *Group) latestReign(t time.Duration) (Reign, bool) {
 	for _, r := range slices.Backward(g.Reigns) {
 		if r.Began <= t {
 			return r, true

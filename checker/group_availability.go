@@ -44,9 +44,9 @@ func (c availability) judgeGroups(a *Run) Result {
 	}
 	result := Conclude(violations, doubts, strings.Join(few(summaries), "; "))
 	if !placed {
-		result.Qualify("nothing says which keys are in which group, so each group was followed only by its leaders")
+		result.qualify("nothing says which keys are in which group, so each group was followed only by its leaders")
 	} else if len(unwritten) > 0 {
-		result.Qualify("no client wrote to group " + strings.Join(few(unwritten), ", ") + ", so only its leaders were followed")
+		result.qualify("no client wrote to group " + strings.Join(few(unwritten), ", ") + ", so only its leaders were followed")
 	}
 	return result
 }
@@ -135,7 +135,7 @@ func (c availability) hiddenOutages(a *Run) (violations, doubts []Finding) {
 	type streak struct {
 		Interval
 		tries int
-		nodes HostSet
+		nodes hostSet
 	}
 	const enough = 3
 	writers := a.writers()
@@ -192,9 +192,9 @@ func (c availability) hiddenOutages(a *Run) (violations, doubts []Finding) {
 // unexplained reports whether, for the recovery bound within a node's failures, every
 // group owed progress. A node that cannot reach some leader may fail, so it must have
 // reached all nodes, or else every node that owed progress must have failed too.
-func (c availability) unexplained(a *Run, node int, failing Interval, failures []Intervals, writers HostSet) bool {
+func (c availability) unexplained(a *Run, node int, failing Interval, failures []Intervals, writers hostSet) bool {
 	calm := Intervals(a.undisturbed(node))
-	return slices.ContainsFunc(append([]time.Duration{failing.From}, a.ChangesIn(failing)...), func(from time.Duration) bool {
+	return slices.ContainsFunc(append([]time.Duration{failing.From}, a.changesIn(failing)...), func(from time.Duration) bool {
 		w, spared := Interval{from + 1, from + a.Recovery}, writers
 		for other, times := range failures {
 			if times.Covers(w) {

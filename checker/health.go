@@ -10,15 +10,15 @@ import (
 	"github.com/rift-harness/rift/nemesis"
 )
 
-// A HostSet has bit i for the i-th node, and the clients after the nodes.
-type HostSet uint64
+// A hostSet has bit i for the i-th node, and the clients after the nodes.
+type hostSet uint64
 
 // Has reports whether host i is in the set.
-func (s HostSet) Has(i int) bool { return s>>i&1 == 1 }
+func (s hostSet) Has(i int) bool { return s>>i&1 == 1 }
 
 // Size counts the hosts.
-func (s HostSet) Size() int  { return bits.OnesCount64(uint64(s)) }
-func (s HostSet) first() int { return bits.TrailingZeros64(uint64(s)) }
+func (s hostSet) Size() int  { return bits.OnesCount64(uint64(s)) }
+func (s hostSet) first() int { return bits.TrailingZeros64(uint64(s)) }
 
 // findHealth works out from the faults' excuses which links and nodes were
 // unhealthy when.
@@ -79,8 +79,8 @@ func (t *Timeline) InGoodHealth(r Reign, at time.Duration) bool {
 	return t.HasQuorum(r.Node, Interval{at - t.Lookback, at})
 }
 
-// QuorumIn returns how many sound nodes were surely enough all through w.
-func (t *Timeline) QuorumIn(w Interval) int {
+// quorumIn returns how many sound nodes were surely enough all through w.
+func (t *Timeline) quorumIn(w Interval) int {
 	if t.out.Covers(w) {
 		return t.Rule.Of(len(t.Voters) - 1)
 	}
@@ -89,7 +89,7 @@ func (t *Timeline) QuorumIn(w Interval) int {
 
 // HasQuorum reports whether a node had healthy links to a quorum all through w.
 func (t *Timeline) HasQuorum(node int, w Interval) bool {
-	return t.Neighbours(node, w).Size() >= t.QuorumIn(w)
+	return t.neighbours(node, w).Size() >= t.quorumIn(w)
 }
 
 // LacksQuorum reports whether a node surely reached no quorum at any time in w.
@@ -118,9 +118,9 @@ func (t *Timeline) Healthy(i, j int, w Interval) bool {
 	return !u[i][i].Touches(w) && !u[j][j].Touches(w) && !u[i][j].Touches(w) && !u[j][i].Touches(w)
 }
 
-// Neighbours returns the voters that were healthy with i all through w, i included.
-func (t *Timeline) Neighbours(i int, w Interval) HostSet {
-	var s HostSet
+// neighbours returns the voters that were healthy with i all through w, i included.
+func (t *Timeline) neighbours(i int, w Interval) hostSet {
+	var s hostSet
 	for j := range t.clients() {
 		if t.voters.Has(j) && t.Healthy(i, j, w) {
 			s |= 1 << j
@@ -141,19 +141,19 @@ func (t *Timeline) reachable(i int, w Interval) int {
 	return n
 }
 
-// ChangesIn returns the times in w at which something became sound or unsound.
-func (t *Timeline) ChangesIn(w Interval) []time.Duration {
+// changesIn returns the times in w at which something became sound or unsound.
+func (t *Timeline) changesIn(w Interval) []time.Duration {
 	from, _ := slices.BinarySearch(t.changes, w.From)
 	to, _ := slices.BinarySearch(t.changes, w.To)
 	return t.changes[from:to]
 }
 
-// Stretches divides the time under load at each change of health, and yields the
+// stretches divides the time under load at each change of health, and yields the
 // parts without their ends.
-func (t *Timeline) Stretches() iter.Seq[Interval] {
+func (t *Timeline) stretches() iter.Seq[Interval] {
 	return func(yield func(Interval) bool) {
 		from := t.Load.From
-		for _, to := range append(slices.Clone(t.ChangesIn(t.Load)), t.Load.To) {
+		for _, to := range append(slices.Clone(t.changesIn(t.Load)), t.Load.To) {
 			if to > from+1 && !yield(Interval{from + 1, to - 1}) {
 				return
 			}

@@ -10,7 +10,7 @@ import (
 // they grew in small steps its heartbeats never stopped, so Raft had no reason to
 // replace it. Its writes then do commit, but after their clients have given up.
 func (t *Timeline) ledFromAfar(w Interval) Intervals {
-	faults, edges := t.InForce(w), append([]time.Duration{w.From, w.To}, t.ChangesIn(w)...)
+	faults, edges := t.InForce(w), append([]time.Duration{w.From, w.To}, t.changesIn(w)...)
 	for _, f := range faults {
 		edges = append(edges, f.From, f.To)
 	}
@@ -22,7 +22,7 @@ func (t *Timeline) ledFromAfar(w Interval) Intervals {
 			if in.From > in.To || t.dead[r.Node][r.Node].Touches(in) || t.LacksQuorum(r.Node, in) {
 				continue
 			}
-			if late, grace := t.latePeers(r.Node, faults, in); late != 0 && (t.working(r.Node, in)&^late).Size() < t.QuorumIn(in) {
+			if late, grace := t.latePeers(r.Node, faults, in); late != 0 && (t.working(r.Node, in)&^late).Size() < t.quorumIn(in) {
 				afar = append(afar, Interval{in.From, min(in.To+grace, r.Ended)})
 			}
 		}
@@ -47,7 +47,7 @@ func (t *Timeline) reignsIn(w Interval) (reigns []Reign) {
 
 // latePeers returns the peers whose round trips with a node are delayed by an election
 // timeout or more all through w, and the longest grace of its delays that end with w.
-func (t *Timeline) latePeers(node int, faults []Fault, w Interval) (late HostSet, grace time.Duration) {
+func (t *Timeline) latePeers(node int, faults []Fault, w Interval) (late hostSet, grace time.Duration) {
 	added := make([]time.Duration, len(t.Nodes))
 	for _, f := range faults {
 		if f.Excuse.Late == 0 || f.From > w.From || f.To < w.To {
@@ -74,7 +74,7 @@ func (t *Timeline) latePeers(node int, faults []Fault, w Interval) (late HostSet
 
 // working returns the sound voters whose links with a node were at worst impaired in w,
 // and were neither cut nor within the grace of a cut. The node itself is one of them.
-func (t *Timeline) working(node int, w Interval) (s HostSet) {
+func (t *Timeline) working(node int, w Interval) (s hostSet) {
 	cut := func(i, j int) bool {
 		rest := t.unsound[i][j].since(w.From)
 		return len(rest) > 0 && rest[0].From <= w.To && t.dead[i][j].Touches(Interval{rest[0].From, w.To})

@@ -18,7 +18,7 @@ func (t *Timeline) startedAt(h *history.History) map[start]time.Duration {
 	created, _ := trace.Find(t.Events, trace.Created)
 	for _, f := range t.Faults {
 		for _, node := range f.Nodes {
-			if f.Excuse.Restarts && f.Undone() && t.index(node) >= 0 {
+			if f.Excuse.Restarts && f.undone() && t.index(node) >= 0 {
 				latest := min(f.To+t.StartTimeout, max(f.To+t.Load.From-created.Time, t.takesPart(t.index(node), f.To)))
 				started[start{node, f.To}] = firstServed(h, node, Interval{f.To, latest})
 			}

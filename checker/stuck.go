@@ -65,7 +65,7 @@ func (a *Run) stuckNodes() (violations, doubts []Finding) {
 // healthy. One that cannot reach the leader may refuse, whomever else it reaches.
 func (a *Run) undisturbed(node int) []Interval {
 	var all []Interval
-	for w := range a.Stretches() {
+	for w := range a.stretches() {
 		reachesAll := a.HasQuorum(node, w) && a.Healthy(node, a.clients(), w)
 		for other := range a.Nodes {
 			reachesAll = reachesAll && (a.Healthy(node, other, w) || a.dead[other][other].Covers(w))

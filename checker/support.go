@@ -16,7 +16,7 @@ func (t *Timeline) findLostSupport() {
 	for _, kind := range t.Kinds {
 		for i := 1; kind.Needed > 0 && i < len(edges); i++ {
 			w := Interval{edges[i-1] + 1, edges[i] - 1}
-			links := make([]HostSet, len(t.Nodes))
+			links := make([]hostSet, len(t.Nodes))
 			for node := range links {
 				links[node] = t.healthyAmong(node, kind, w)
 			}
@@ -33,7 +33,7 @@ func (t *Timeline) findLostSupport() {
 }
 
 // healthyAmong returns the nodes of a kind that were healthy with one all through w.
-func (t *Timeline) healthyAmong(node int, kind trace.Kind, w Interval) (near HostSet) {
+func (t *Timeline) healthyAmong(node int, kind trace.Kind, w Interval) (near hostSet) {
 	for _, name := range kind.Nodes {
 		if other := t.index(name); t.Healthy(node, other, w) {
 			near |= 1 << other

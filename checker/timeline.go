@@ -28,7 +28,7 @@ type Timeline struct {
 	Stalls    Intervals // in which Rift itself got no CPU
 
 	hosts  []string // the nodes, then the clients
-	voters HostSet
+	voters hostSet
 	// The tables are by sender, then receiver. A host's link to itself stands
 	// for its process.
 	unsound [][]Intervals // under a fault, or in the grace after one
@@ -49,8 +49,8 @@ type Fault struct {
 	MeasuredAt time.Duration
 }
 
-// Undone reports whether the fault was undone before the run ended.
-func (f Fault) Undone() bool { return f.To < Forever }
+// undone reports whether the fault was undone before the run ended.
+func (f Fault) undone() bool { return f.To < Forever }
 
 // Damaged reports whether the fault may have changed a node's files.
 func (f Fault) Damaged(node string) bool {
@@ -150,12 +150,12 @@ func (t *Timeline) Entry(f Fault) (nemesis.Entry, bool) {
 	return t.Plan[f.Fault-1], true
 }
 
-// EntriesThatBit says of each entry of the plan whether any of its strikes bit.
-func (t *Timeline) EntriesThatBit() []bool {
+// entriesThatBit says of each entry of the plan whether any of its strikes bit.
+func (t *Timeline) entriesThatBit() []bool {
 	bit := make([]bool, len(t.Plan))
 	for _, f := range t.Faults {
 		// A strike that was never undone has no evidence, and the run says why.
-		if planned, ok := t.Entry(f); ok && (!f.Undone() || planned.Fault.Bit(f.Evidence)) {
+		if planned, ok := t.Entry(f); ok && (!f.undone() || planned.Fault.Bit(f.Evidence)) {
 			bit[f.Fault-1] = true
 		}
 	}
@@ -167,7 +167,7 @@ const AtEvent = "-at-"
 
 // KindsByEffect returns the kinds of fault in the plan that bit, and those that never did.
 func (t *Timeline) KindsByEffect() (bit, idle []string) {
-	for i, did := range t.EntriesThatBit() {
+	for i, did := range t.entriesThatBit() {
 		kind := t.Plan[i].Label()
 		if e := t.Plan[i].Fault.Excuse(t.Cluster); e.Wiped && !e.Removed {
 			kind = string(nemesis.Wipe)

@@ -53,10 +53,10 @@ func (d *Dice) Nodes() Nodes {
 	return d.Node()
 }
 
-// SameNode aims at one and the same node for a whole run. It is for faults from
+// sameNode aims at one and the same node for a whole run. It is for faults from
 // which a node may never come back, since a cluster that has lost its quorum
 // shows nothing more.
-func (d *Dice) SameNode() Nodes {
+func (d *Dice) sameNode() Nodes {
 	if d.same == nil {
 		d.same = Selector{OneOf(d, d.Cluster.Nodes...)}
 	}

@@ -22,7 +22,7 @@ type corrupt struct {
 
 func init() {
 	Define[corrupt](Kind{Name: "corrupt", About: "Kills nodes, and flips bits in their files or cuts them short.", Chaos: []Draw{{
-		Fault: func(d *Dice) Fault { return &corrupt{Nodes: d.SameNode()} },
+		Fault: func(d *Dice) Fault { return &corrupt{Nodes: d.sameNode()} },
 	}}})
 }
 

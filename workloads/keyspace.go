@@ -130,8 +130,8 @@ type Values struct {
 	last atomic.Int64
 }
 
-// NewValues heeds the setting value_size.
-func NewValues(s Settings) *Values { return &Values{size: s.ValueSize} }
+// newValues heeds the setting value_size.
+func newValues(s Settings) *Values { return &Values{size: s.ValueSize} }
 
 // Next returns a number, padded to the size.
 func (v *Values) Next() Value {

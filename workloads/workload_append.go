@@ -28,7 +28,7 @@ func (appendWorkload) Validate(Settings) (string, error) { return "", nil }
 func (appendWorkload) Suits(c Client) bool               { return is[Append](c) }
 
 func (appendWorkload) Generator(s Settings) Generator {
-	return &lists{NewKeyspace(s).withLastReads(), NewValues(s)}
+	return &lists{NewKeyspace(s).withLastReads(), newValues(s)}
 }
 
 // lists is the append workload. A read shows the order of all the writes

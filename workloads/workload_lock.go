@@ -47,7 +47,7 @@ func (own lockWorkload) Suits(c Client) bool { return is[FencedLock](c) || !own.
 
 func (own lockWorkload) Generator(s Settings) Generator {
 	s.OpsPerKey = 0 // A lock that retired while it was held would have no next holder.
-	l := &lock{register: register{NewKeyspace(s), NewValues(s)}, fenced: own.Fenced, ttl: cmp.Or(time.Duration(own.TTL), defaultTTL), hold: time.Duration(own.Hold)}
+	l := &lock{register: register{NewKeyspace(s), newValues(s)}, fenced: own.Fenced, ttl: cmp.Or(time.Duration(own.TTL), defaultTTL), hold: time.Duration(own.Hold)}
 	l.spare = l.Fresh()
 	return l
 }

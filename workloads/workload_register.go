@@ -28,7 +28,7 @@ func (registerWorkload) Validate(Settings) (string, error) { return "", nil }
 func (registerWorkload) Suits(c Client) bool               { return is[Register](c) }
 
 func (registerWorkload) Generator(s Settings) Generator {
-	return &register{NewKeyspace(s).withLastReads(), NewValues(s)}
+	return &register{NewKeyspace(s).withLastReads(), newValues(s)}
 }
 
 // register reads, writes and compare-and-sets a few keys. No value is written

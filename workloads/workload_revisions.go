@@ -58,7 +58,7 @@ func (revisionsWorkload) Variations() []Workload {
 func (revisionsWorkload) Suits(c Client) bool { return is[Revisions](c) }
 
 func (own revisionsWorkload) Generator(s Settings) Generator {
-	return &revisions{own: own, settings: s, values: NewValues(s), current: &keyRange{}, watching: map[*Worker]bool{}}
+	return &revisions{own: own, settings: s, values: newValues(s), current: &keyRange{}, watching: map[*Worker]bool{}}
 }
 
 // revisions works on one range at a time, which is a key of the history. Each

@@ -28,7 +28,7 @@ func init() {
 func (setWorkload) Validate(Settings) (string, error) { return "", nil }
 func (setWorkload) Suits(c Client) bool               { return is[Set](c) }
 
-func (setWorkload) Generator(s Settings) Generator { return &set{NewValues(s)} }
+func (setWorkload) Generator(s Settings) Generator { return &set{newValues(s)} }
 
 // set adds unique elements to one set, and reads it only at the end. Nothing
 // overwrites an element, so every acknowledged write that is lost shows.

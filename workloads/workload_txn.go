@@ -27,7 +27,7 @@ func init() {
 }
 
 func (txnWorkload) Generator(s Settings) Generator {
-	return &transactions{NewKeyspace(s).inEras().withLastReads(), NewValues(s), func(ctx context.Context, t Txn, s *step) error {
+	return &transactions{NewKeyspace(s).inEras().withLastReads(), newValues(s), func(ctx context.Context, t Txn, s *step) error {
 		if s.op == OpAppend {
 			return t.Append(ctx, KeyName(s.key), s.value)
 		}

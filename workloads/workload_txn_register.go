@@ -27,7 +27,7 @@ func init() {
 }
 
 func (txnRegisterWorkload) Generator(s Settings) Generator {
-	return &transactions{NewKeyspace(s).inEras().withLastReads(), NewValues(s), func(ctx context.Context, t Txn, s *step) (err error) {
+	return &transactions{NewKeyspace(s).inEras().withLastReads(), newValues(s), func(ctx context.Context, t Txn, s *step) (err error) {
 		if s.op == OpWrite {
 			return t.Write(ctx, KeyName(s.key), s.value)
 		}

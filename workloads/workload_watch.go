@@ -41,7 +41,7 @@ func (watchWorkload) Validate(s Settings) (key string, err error) {
 func (watchWorkload) Suits(c Client) bool { return is[Watch](c) }
 
 func (watchWorkload) Generator(s Settings) Generator {
-	return &watch{set: set{NewValues(s)}, timeout: s.Timeout, watchers: map[*Worker]*watcher{}}
+	return &watch{set: set{newValues(s)}, timeout: s.Timeout, watchers: map[*Worker]*watcher{}}
 }
 
 // watchPoll is how long a watcher waits for changes before it looks up to see

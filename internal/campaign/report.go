@@ -4,7 +4,6 @@ import (
 	"bytes"
 	_ "embed" // for the page
 	"encoding/json"
-	"encoding/xml"
 	"errors"
 	"fmt"
 	"html/template"
@@ -132,32 +131,20 @@ func (s Summary) account(seen Sightings) []string {
 // junit writes a case for each cell, so that a test keeps its name from night
 // to night, and one more if part of the plan is missing.
 func (s Summary) junit(w io.Writer) error {
-	type note struct {
-		XMLName xml.Name
-		Message string `xml:"message,attr,omitempty"`
-		Body    string `xml:",chardata"`
-	}
-	type testCase struct {
-		Name  string `xml:"name,attr"`
-		Class string `xml:"classname,attr"`
-		Note  note
-	}
-	var cases []testCase
-	counts := map[string]int{}
+	suite := report.JUnitSuite{Name: plain.Text(s.Name)}
 	add := func(name string, status rundir.Status, t Tally, lines []string) {
-		n := note{Message: t.String(), Body: safeLines(lines)}
+		c, note := report.JUnitCase{Name: plain.Text(name)}, &report.JUnitNote{Message: t.String(), Body: safeLines(lines)}
 		switch {
 		case status == rundir.Violated:
-			n.XMLName.Local = "failure"
+			c.Failure = note
 		case status != rundir.Passed && (t.Runs > 0 || s.Status != rundir.Passed):
-			n.XMLName.Local = "error"
+			c.Error = note
 		case t.Runs == 0 || t.Known > 0:
-			n.XMLName.Local = "skipped"
+			c.Skipped = note
 		default:
-			n = note{XMLName: xml.Name{Local: "system-out"}, Body: n.Message + "\n" + n.Body}
+			c.Output = note.Message + "\n" + note.Body
 		}
-		counts[n.XMLName.Local]++
-		cases = append(cases, testCase{plain.Text(name), plain.Text(s.Name), n})
+		suite.Add(c)
 	}
 	for _, cell := range s.Cells {
 		var lines []string
@@ -171,19 +158,7 @@ func (s Summary) junit(w io.Writer) error {
 	if len(s.Gaps) > 0 {
 		add("the whole plan ran", rundir.Inconclusive, s.Tally, s.Gaps)
 	}
-	data, err := xml.MarshalIndent(struct {
-		XMLName  xml.Name   `xml:"testsuite"`
-		Name     string     `xml:"name,attr"`
-		Tests    int        `xml:"tests,attr"`
-		Failures int        `xml:"failures,attr"`
-		Errors   int        `xml:"errors,attr"`
-		Skipped  int        `xml:"skipped,attr"`
-		Cases    []testCase `xml:"testcase"`
-	}{xml.Name{}, plain.Text(s.Name), len(cases), counts["failure"], counts["error"], counts["skipped"], cases}, "", "  ")
-	if err == nil {
-		_, err = fmt.Fprintf(w, "%s%s\n", xml.Header, data)
-	}
-	return err
+	return report.WriteJUnit(w, suite)
 }
 
 //go:embed index.html

@@ -19,7 +19,7 @@ type junitCounts struct {
 	Skipped  int `xml:"skipped,attr"`
 }
 
-func (n *junitCounts) add(c junitCase) {
+func (n *junitCounts) count(c JUnitCase) {
 	n.Tests++
 	switch {
 	case c.Failure != nil:
@@ -34,25 +34,36 @@ func (n *junitCounts) add(c junitCase) {
 type junitSuites struct {
 	XMLName xml.Name `xml:"testsuites"`
 	junitCounts
-	Suites []junitSuite `xml:"testsuite"`
+	Suites []JUnitSuite `xml:"testsuite"`
 }
 
-type junitSuite struct {
-	Name string `xml:"name,attr"`
+// A JUnitSuite is a run, or a campaign.
+type JUnitSuite struct {
+	XMLName xml.Name `xml:"testsuite"`
+	Name    string   `xml:"name,attr"`
 	junitCounts
-	Cases []junitCase `xml:"testcase"`
+	Cases []JUnitCase `xml:"testcase"`
 }
 
-type junitCase struct {
+// Add counts a case, and gives it the suite's name as its class.
+func (s *JUnitSuite) Add(c JUnitCase) {
+	c.Class = s.Name
+	s.Cases = append(s.Cases, c)
+	s.count(c)
+}
+
+// A JUnitCase has passed unless it has one of the notes.
+type JUnitCase struct {
 	Name    string     `xml:"name,attr"`
 	Class   string     `xml:"classname,attr"`
-	Failure *junitNote `xml:"failure"`
-	Error   *junitNote `xml:"error"`
-	Skipped *junitNote `xml:"skipped"`
+	Failure *JUnitNote `xml:"failure"`
+	Error   *JUnitNote `xml:"error"`
+	Skipped *JUnitNote `xml:"skipped"`
 	Output  string     `xml:"system-out,omitempty"`
 }
 
-type junitNote struct {
+// A JUnitNote says why a case did not pass.
+type JUnitNote struct {
 	Message string `xml:"message,attr"`
 	Body    string `xml:",chardata"`
 }
@@ -65,40 +76,43 @@ func JUnit(w io.Writer, results []*rundir.Result) error {
 	for _, runs := range byVariant(results) {
 		for _, r := range runs {
 			// Tools follow a test by its name, so a seed is in it only if it must be.
-			suite := junitSuite{Name: plain.Text(r.Scenario + "." + r.Variant)}
+			suite := JUnitSuite{Name: plain.Text(r.Scenario + "." + r.Variant)}
 			if len(runs) > 1 {
 				suite.Name += fmt.Sprint("-", r.Seed)
 			}
 			for _, name := range checkNames(r) {
-				suite.Cases = append(suite.Cases, checkCase(r, name))
+				suite.Add(checkCase(r, name))
 			}
-			suite.Cases = append(suite.Cases, outcomeCase(r))
-			for i, c := range suite.Cases {
-				suite.Cases[i].Class = suite.Name
-				suite.add(c)
-				all.add(c)
+			suite.Add(outcomeCase(r))
+			for _, c := range suite.Cases {
+				all.count(c)
 			}
 			all.Suites = append(all.Suites, suite)
 		}
 	}
-	data, err := xml.MarshalIndent(all, "", "  ")
+	return WriteJUnit(w, all)
+}
+
+// WriteJUnit writes a whole XML document.
+func WriteJUnit[T JUnitSuite | junitSuites](w io.Writer, root T) error {
+	data, err := xml.MarshalIndent(root, "", "  ")
 	if err == nil {
 		_, err = fmt.Fprintf(w, "%s%s\n", xml.Header, data)
 	}
 	return err
 }
 
-func checkCase(r *rundir.Result, name checker.Name) junitCase {
-	c := junitCase{Name: plain.Text(string(name))}
+func checkCase(r *rundir.Result, name checker.Name) JUnitCase {
+	c := JUnitCase{Name: plain.Text(string(name))}
 	result, made := r.Checks[name]
-	note := &junitNote{Message: clip(verdictCell([]*rundir.Result{r}, name) + ": " + result.Summary)}
+	note := &JUnitNote{Message: clip(verdictCell([]*rundir.Result{r}, name) + ": " + result.Summary)}
 	for _, f := range result.Findings {
 		note.Body += clip(f.Text) + "\n"
 	}
 	note.Body += plain.Text(repeatCommand(r))
 	switch expected := slices.Contains(r.Expected, name); {
 	case !made:
-		c.Skipped = &junitNote{Message: clip(r.LeftOut[name])}
+		c.Skipped = &JUnitNote{Message: clip(r.LeftOut[name])}
 	case !expected && slices.Contains(r.Allowed, name), expected && result.Verdict == checker.Invalid, !expected && result.Verdict == checker.Valid:
 		c.Output = note.Message
 	case result.Verdict == checker.Invalid, result.Verdict == checker.Valid && r.Status == rundir.Violated:
@@ -109,12 +123,12 @@ func checkCase(r *rundir.Result, name checker.Name) junitCase {
 	return c
 }
 
-func outcomeCase(r *rundir.Result) junitCase {
-	c := junitCase{Name: "outcome"}
+func outcomeCase(r *rundir.Result) JUnitCase {
+	c := JUnitCase{Name: "outcome"}
 	if r.Status == rundir.Passed {
 		return c
 	}
-	note := &junitNote{Message: clip(Outcome(r) + ": " + r.Error + strings.Join(r.Unmet, "; "))}
+	note := &JUnitNote{Message: clip(Outcome(r) + ": " + r.Error + strings.Join(r.Unmet, "; "))}
 	note.Body = strings.Join(append(account(r), plain.Text(repeatCommand(r))), "\n")
 	if r.Status == rundir.Violated {
 		c.Failure = note
