@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/rift-harness/rift/checker/consistency/internal/decide"
@@ -102,9 +103,12 @@ func (c *check) refute(found diagnoses) finding {
 type view struct {
 	kind  model.Kind
 	final bool
+	// only is the one anomaly that the view can show of a register. Compare-and-sets
+	// have none, since one that timed out may pass on a value that was never written.
+	only string
 }
 
-var views = [...]view{{model.Read, false}, {model.Read, true}, {model.CAS, false}}
+var views = [...]view{{model.Read, false, staleRead}, {model.Read, true, lostWrite}, {model.CAS, false, ""}}
 
 // maxRefuted is how many keys may fail a view before it has shown what it can.
 const maxRefuted = 32
@@ -120,7 +124,7 @@ func (l *linearizable) search(all *census, k key) error {
 		ops, err = l.withoutMisspelled(all, k, spec, ops)
 	}
 	for i, v := range views {
-		if err != nil || all.refuted[i] == maxRefuted {
+		if err != nil || all.refuted[i] == maxRefuted || (l.Model == Register && all.kinds[v.only]) {
 			continue
 		}
 		if cut, observes := l.cut(v, ops); observes {
@@ -135,14 +139,21 @@ func (l *linearizable) search(all *census, k key) error {
 
 // cut applies a view, and reports whether any observation is left.
 func (l *linearizable) cut(v view, ops []model.Op) (cut []model.Op, observes bool) {
+	kept := func(op model.Op) bool {
+		return op.Kind == v.kind && (op.Kind == model.CAS || l.h.Op(int(op.Source)).Final() == v.final)
+	}
+	if !slices.ContainsFunc(ops, kept) {
+		return nil, false
+	}
+	cut = make([]model.Op, 0, len(ops))
 	for _, op := range ops {
-		if op.Kind == v.kind && (op.Kind == model.CAS || l.h.Op(int(op.Source)).Final() == v.final) {
-			cut, observes = append(cut, op), true
+		if kept(op) {
+			cut = append(cut, op)
 		} else {
 			cut = appendBlind(cut, op)
 		}
 	}
-	return cut, observes
+	return cut, true
 }
 
 // appendBlind appends what is left of op without its observation.
@@ -170,7 +181,8 @@ func (l *linearizable) try(all *census, k key, spec *model.Spec, cut []model.Op)
 }
 
 // withoutSourceless reports the observations of a register that no order could
-// explain, because nothing had written their value, and returns the rest.
+// explain, because nothing had written their value, and returns the rest
+// in the memory of ops.
 func (l *linearizable) withoutSourceless(all *census, k key, spec *model.Spec, ops []model.Op) (rest []model.Op, err error) {
 	firstStored := map[model.Value]int64{spec.Initial: -1}
 	for _, op := range ops {
@@ -178,19 +190,23 @@ func (l *linearizable) withoutSourceless(all *census, k key, spec *model.Spec, o
 			firstStored[op.Value] = op.Call
 		}
 	}
-	writers := map[model.Value][]int32{} // failed ones too
-	for _, i := range k.ops {
-		if op := l.h.Op(int(i)); !op.IsRead() {
-			writers[model.Value(op.Input().ID())] = append(writers[model.Value(op.Input().ID())], i)
+	writers := sync.OnceValue(func() map[model.Value][]int32 { // Failed ones count too.
+		byValue := map[model.Value][]int32{}
+		for i, op := range l.h.At(k.ops) {
+			if value := model.Value(op.Input().ID()); !op.IsRead() {
+				byValue[value] = append(byValue[value], i)
+			}
 		}
-	}
+		return byValue
+	})
+	rest = ops[:0]
 	for _, op := range ops {
 		value, observes := decide.Observes(&op)
 		anomaly := wrongfulRejection
 		switch stored, known := firstStored[value]; {
 		case op.Kind == model.Impossible:
 		case observes && !op.Pending() && (!known || stored > op.Return):
-			anomaly = l.nameSourceless(key{ops: writers[value]}, op, value).anomaly
+			anomaly = l.nameSourceless(key{ops: writers()[value]}, op, value).anomaly
 		default:
 			rest = append(rest, op)
 			continue

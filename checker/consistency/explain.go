@@ -52,6 +52,8 @@ func mention(op history.Op) string {
 // The anomalies that more than one check names.
 const (
 	neverWritten      = "value never written"
+	staleRead         = "stale read"
+	lostWrite         = "lost write"
 	duplicate         = "duplicate element"
 	wrongfulRejection = "wrongful rejection"
 )
@@ -80,7 +82,7 @@ func (c *check) list(d diagnosis, ops []int32) *Counterexample {
 	all := slices.Concat(ops, d.about)
 	slices.Sort(all)
 	all = slices.Compact(all)
-	example := &Counterexample{Anomaly: d.anomaly}
+	example := &Counterexample{Anomaly: d.anomaly, Ops: make([]Operation, 0, min(len(all), maxListed))}
 	for at, i := range all {
 		if len(all)-at <= maxListed || slices.Contains(d.about, i) {
 			example.Ops = append(example.Ops, describe(c.h.Op(int(i))))
@@ -106,7 +108,7 @@ func (l *linearizable) explain(k key, spec *model.Spec, core []model.Op) (*Count
 	for at := range example.Ops {
 		listed := &example.Ops[at]
 		i, found := slices.BinarySearchFunc(core, listed.InvokeIndex, func(op model.Op, call int64) int { return cmp.Compare(op.Call, call) })
-		v, _ := findVerb(vocabularies[l.Model], listed.F)
+		v := findVerb(vocabularies[l.Model], listed.F)
 		listed.AsWrite = found && core[i].Kind == model.Write && v.kind == model.CAS
 		if found && l.Model == Append && v.kind == model.Read && spec.Texts[core[i].Value] != piece(listed.Value, v.kind, l.lists) {
 			listed.Partial, listed.Value = true, unpiece(spec.Texts[core[i].Value], l.lists)
@@ -172,12 +174,12 @@ func (l *linearizable) nameStale(core []model.Op, op model.Op, value model.Value
 			slices.ContainsFunc(sources, func(w model.Op) bool { return w.Return >= later.Call && !replaces(later, w, sources) }) {
 			continue
 		}
-		anomaly := "stale read"
+		anomaly := staleRead
 		switch source := l.h.Op(int(op.Source)); {
 		case op.Kind == model.CAS:
 			anomaly = "lost update"
 		case source.Final():
-			anomaly = "lost write"
+			anomaly = lostWrite
 		}
 		return l.diagnose(anomaly, "@ began after @ was over, yet found an older value", op.Source, later.Source), true
 	}
@@ -224,9 +226,9 @@ func (l *linearizable) nameAppend(k key, spec *model.Spec, core []model.Op) (dia
 			if op.Return >= read.Call || l.holds(spec.Texts[read.Value], spec.Texts[op.Value]) {
 				continue
 			}
-			anomaly := "stale read"
+			anomaly := staleRead
 			if source := l.h.Op(int(read.Source)); source.Final() || l.endsAfter(k, source, op.Return) {
-				anomaly = "lost write"
+				anomaly = lostWrite
 			}
 			return l.diagnose(anomaly, "@ began after @ was over, yet lacks its value", read.Source, op.Source), true
 		}

@@ -121,7 +121,11 @@ func (c *check) run(m method) error {
 	deadline := c.began.Add(c.share)
 	ctx, cancel := context.WithCancelCause(c.ctx)
 	defer cancel(nil)
-	c.windDown = sync.OnceFunc(func() { time.AfterFunc(evidenceTime, func() { cancel(errWoundDown) }) })
+	c.windDown = sync.OnceFunc(func() {
+		if len(c.keys) > 1 {
+			time.AfterFunc(evidenceTime, func() { cancel(errWoundDown) })
+		}
+	})
 	turn := max(time.Millisecond, min(firstTurn, c.share/time.Duration(2*len(waiting)+1)))
 	for ; len(waiting) > 0; turn = min(turn, c.share/4) * 4 {
 		alone := workers == 1 || len(waiting) == 1

@@ -148,7 +148,7 @@ func (s setCheck) lost(read int32, set members) (d diagnosis, lost bool) {
 	if len(missing) == 0 {
 		return diagnosis{}, false
 	}
-	d = s.diagnose("lost write", "@ began after @ was over, yet lacks its element", read, missing[0].proof)
+	d = s.diagnose(lostWrite, "@ began after @ was over, yet lacks its element", read, missing[0].proof)
 	if s.h.Op(int(missing[0].proof)).IsRead() {
 		d.why += " " + brief(missing[0].value.String())
 	}

@@ -36,30 +36,31 @@ var vocabularies = map[Model][]verb{
 	Counter: {{name: "read", kind: model.Read}, {name: "add", kind: model.Append}, {name: "get", kind: model.Read}},
 }
 
-func findVerb(verbs []verb, f string) (verb, bool) {
-	for _, v := range verbs {
-		if v.name == f {
-			return v, true
+// findVerb returns a verb of no kind if there is none of that name.
+func findVerb(verbs []verb, f string) *verb {
+	for i := range verbs {
+		if verbs[i].name == f {
+			return &verbs[i]
 		}
 	}
-	return verb{}, false
+	return new(verb)
 }
 
 // verbOf spares most operations the comparison of their names.
-func verbOf(verbs []verb, op history.Op) (verb, bool) {
+func verbOf(verbs []verb, op history.Op) *verb {
 	switch {
 	case op.IsRead() && verbs[0].kind == model.Read:
-		return verbs[0], true
+		return &verbs[0]
 	case op.IsCAS() && verbs[2].name == "cas":
-		return verbs[2], true
+		return &verbs[2]
 	}
 	return findVerb(verbs, op.F())
 }
 
 // admits returns an error if the model cannot take op as it stands.
 func (m Model) admits(verbs []verb, op history.Op) error {
-	v, known := verbOf(verbs, op)
-	if !known {
+	v := verbOf(verbs, op)
+	if v.kind == 0 {
 		var names []string
 		for _, v := range vocabularies[m] {
 			names = append(names, v.name)
@@ -100,7 +101,7 @@ func newTranslator(h *history.History, m Model, initial history.Value) (translat
 	}
 	_, t.lists = initial.Elements()
 	for _, op := range h.All() {
-		v, _ := findVerb(vocabularies[m], op.F())
+		v := findVerb(vocabularies[m], op.F())
 		if t.lists {
 			break
 		}
@@ -170,7 +171,7 @@ func (t *translator) translate(b *limit.Budget, positions []int32) (*model.Spec,
 		if !informative(op) {
 			continue
 		}
-		v, _ := verbOf(verbs, op)
+		v := verbOf(verbs, op)
 		o := model.Op{Source: i, Kind: v.kind, Old: model.Value(op.Old().ID()), Value: model.Value(shown(op).ID())}
 		o.Call, o.Return = span(op)
 		switch {

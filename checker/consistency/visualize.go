@@ -95,7 +95,7 @@ func (c *Counterexample) rebuild() (porcupine.Model, []model.Op) {
 	spec := &model.Spec{Initial: number(c.Initial, model.Write)}
 	ops := make([]model.Op, len(c.Ops))
 	for i, listed := range c.Ops {
-		v, _ := findVerb(vocabularies[c.Model], listed.F)
+		v := *findVerb(vocabularies[c.Model], listed.F)
 		if listed.AsWrite {
 			v.kind = model.Write
 		}

@@ -21,7 +21,7 @@ func uniqueAppends(b *limit.Budget, spec *model.Spec, ops []model.Op) Outcome {
 			register[i].Kind = model.Write
 		}
 	}
-	witness := nones(len(ops)) // for an append, the first read that holds it
+	witness := nones(nil, len(ops)) // for an append, the first read that holds it
 	refute := func(suspects ...int32) Outcome {
 		return invalid(cutAppends(spec, ops, marked(len(ops), suspects)))
 	}
@@ -213,7 +213,13 @@ func project(spec *model.Spec, ops []model.Op, keep []bool) ([]model.Op, bool) {
 }
 
 func only(ops []model.Op, keep []bool) []model.Op {
-	var cut []model.Op
+	n := 0
+	for i := range ops {
+		if keep[i] {
+			n++
+		}
+	}
+	cut := make([]model.Op, 0, n)
 	for i, op := range ops {
 		if keep[i] {
 			cut = append(cut, op)

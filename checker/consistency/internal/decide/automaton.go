@@ -45,7 +45,7 @@ func (t *timeline) numberTexts(spec *model.Spec) {
 		// Reads that start alike are scanned alike, so a text gets one state
 		// however many ways there are to spell it.
 		text := spec.Texts[op.Value]
-		states = append(states[:0], nones(len(text)+1)...)
+		states = nones(states, len(text)+1)
 		s.scan(text, func(from, to int, group []int32) {
 			switch {
 			case from == none:
@@ -71,7 +71,7 @@ func (t *timeline) numberTexts(spec *model.Spec) {
 			}
 		}
 	}
-	t.values = make([]valueInfo, count)
+	t.values = resized(t.values, int(count))
 }
 
 // effect returns the state after a store, and whether the store hides what

@@ -3,6 +3,8 @@ package decide
 import (
 	"math"
 	"slices"
+	"sort"
+	"sync"
 
 	"github.com/rift-harness/rift/checker/consistency/internal/model"
 )
@@ -20,11 +22,9 @@ func cutTo(spec *model.Spec, ops []model.Op, keep []bool) []model.Op {
 
 // cutPrefix returns the history as it stood at a time.
 func cutPrefix(ops []model.Op, end int64) []model.Op {
-	var cut []model.Op
+	ops = ops[:sort.Search(len(ops), func(i int) bool { return ops[i].Call > end })]
+	cut := make([]model.Op, 0, len(ops))
 	for _, op := range ops {
-		if op.Call > end {
-			break
-		}
 		if op.Return > end {
 			op.Return = model.Never
 		}
@@ -50,14 +50,20 @@ type demand struct {
 // whole, the last store before each kept observer stays, so the rest is one of
 // the cut.
 func cutRegister(ops []model.Op, keep []bool) []model.Op {
-	demands, demandOf := demandsOf(ops, keep)
-	asWrite := make([]bool, len(ops))
+	c := new(cutter)
+	if len(ops) <= maxRecycled {
+		c = spareCutters.Get().(*cutter)
+		defer spareCutters.Put(c)
+	}
+	c.findDemands(ops, keep)
+	c.stays = append(c.stays[:0], keep...)
+	demands, stays := c.demands, c.stays
 	for i := range ops {
 		op := &ops[i]
 		if !Stores(op) {
 			continue
 		}
-		at, wanted := demandOf[op.Value]
+		at, wanted := c.demandOf.get(uint64(op.Value))
 		if !wanted {
 			continue
 		}
@@ -68,54 +74,61 @@ func cutRegister(ops []model.Op, keep []bool) []model.Op {
 		case op.Pending() && !keep[i]:
 			// As plain writes these differ only in their calls, so the earliest
 			// can stand in for any others, and an observer needs at most one.
-			asWrite[i], d.met = d.observers > 0, true
+			stays[i], d.met = d.observers > 0, true
 			d.observers--
 		default:
-			asWrite[i], d.met = true, true
+			stays[i], d.met = true, true
 		}
 	}
 	for _, d := range demands {
 		if !d.met && d.overwritten != none { // show why no source is left
-			asWrite[d.overwritten], asWrite[d.barrier] = true, true
+			stays[d.overwritten], stays[d.barrier] = true, true
 		}
 	}
-	var cut []model.Op
-	for i, op := range ops {
+	cut := only(ops, stays)
+	for i, at := 0, 0; at < len(cut); i++ {
+		if !stays[i] {
+			continue
+		}
 		if !keep[i] {
-			op.Kind = model.Write
+			cut[at].Kind = model.Write
 		}
-		if keep[i] || asWrite[i] {
-			cut = append(cut, op)
-		}
+		at++
 	}
 	return cut
 }
 
-func demandsOf(ops []model.Op, keep []bool) ([]demand, map[model.Value]int) {
-	var demands []demand
-	demandOf := map[model.Value]int{}
-	stores := make([]int32, 0, len(ops)/2) // those so far that are not pending
+// A cutter is the working memory of cutRegister.
+type cutter struct {
+	demands  []demand
+	demandOf index   // by value
+	stores   []int32 // those so far that are not pending
+	stays    []bool
+}
+
+var spareCutters = sync.Pool{New: func() any { return new(cutter) }}
+
+func (c *cutter) findDemands(ops []model.Op, keep []bool) {
+	c.demands, c.stores = c.demands[:0], resized(c.stores, len(ops)/2)[:0]
+	c.demandOf.reset(0)
 	for i := range ops {
 		op := &ops[i]
 		if value, observes := Observes(op); observes && keep[i] {
-			at, known := demandOf[value]
+			at, known := c.demandOf.add(uint64(value), int32(len(c.demands)))
 			if !known {
-				at = len(demands)
-				demandOf[value] = at
-				demands = append(demands, demand{until: math.MinInt64, barrier: none, overwritten: none})
-				for _, store := range slices.Backward(stores) {
+				c.demands = append(c.demands, demand{until: math.MinInt64, barrier: none, overwritten: none})
+				for _, store := range slices.Backward(c.stores) {
 					if ops[store].Return < op.Call {
-						demands[at].barrier = store
+						c.demands[*at].barrier = store
 						break
 					}
 				}
 			}
-			demands[at].until = max(demands[at].until, op.Return)
-			demands[at].observers++
+			d := &c.demands[*at]
+			d.until, d.observers = max(d.until, op.Return), d.observers+1
 		}
 		if Stores(op) && !op.Pending() {
-			stores = append(stores, int32(i))
+			c.stores = append(c.stores, int32(i))
 		}
 	}
-	return demands, demandOf
 }

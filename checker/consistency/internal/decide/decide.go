@@ -8,7 +8,6 @@ package decide
 
 import (
 	"math"
-	"slices"
 	"sort"
 
 	"github.com/rift-harness/rift/checker/consistency/internal/model"
@@ -90,6 +89,7 @@ func repeated(b *limit.Budget, spec *model.Spec, ops []model.Op) (Outcome, error
 	if exact == nil {
 		return undecided, err
 	}
+	defer exact.release()
 	var loose searcher
 	for work := 16*len(ops) + 256; ; work = min(work, math.MaxInt/4) * 2 {
 		verdict, err := exact.run(work)
@@ -99,7 +99,9 @@ func repeated(b *limit.Budget, spec *model.Spec, ops []model.Op) (Outcome, error
 		stalled := exact
 		if err == nil && verdict == judgement.Unknown && exact.spends() {
 			if loose == nil {
-				loose, err = newSearch(b, spec, ops, true)
+				if loose, err = newSearch(b, spec, ops, true); err == nil {
+					defer loose.release()
+				}
 			}
 			if err == nil {
 				verdict, err = loose.run(work / 2)
@@ -154,10 +156,12 @@ func attempt(b *limit.Budget, spec *model.Spec, ops []model.Op, work int) judgem
 		if s == nil {
 			break
 		}
-		if verdict, _ = s.run(work); verdict == judgement.Invalid || (verdict == judgement.Valid && !reuse) {
+		verdict, _ = s.run(work)
+		spends := s.spends()
+		if s.release(); verdict == judgement.Invalid || (verdict == judgement.Valid && !reuse) {
 			return verdict
 		}
-		if !s.spends() {
+		if !spends {
 			break
 		}
 	}
@@ -171,5 +175,3 @@ func marked(n int, positions []int32) []bool {
 	}
 	return marks
 }
-
-func nones(n int) []int32 { return slices.Repeat([]int32{none}, n) }

@@ -197,8 +197,14 @@ func (t *trial) run() {
 	} else {
 		t.expect("unique", direct(t.budget, t.spec, t.ops))
 	}
-	t.search("search", startSearch[[1]uint64](t.budget, newTimeline(t.spec, t.ops), false), false)
-	t.search("reuse", startSearch[[1]uint64](t.budget, newTimeline(t.spec, t.ops), true), true)
+	for name, reuse := range map[string]bool{"search": false, "reuse": true} {
+		s, err := newSearch(t.budget, t.spec, t.ops, reuse)
+		if err != nil {
+			t.fail("%v", err)
+		}
+		t.search(name, s, reuse)
+		s.release()
+	}
 	out, err := Decide(t.budget, t.spec, t.ops)
 	if err != nil {
 		t.fail("%v", err)

@@ -2,6 +2,7 @@ package decide
 
 import (
 	"slices"
+	"sync"
 	"unsafe"
 
 	"github.com/rift-harness/rift/checker/consistency/internal/model"
@@ -20,7 +21,12 @@ type searcher interface {
 	reached() int64
 	// spends reports whether there are pending operations to spend.
 	spends() bool
+	// release ends the use of the searcher, whose memory may go to another.
+	release()
 }
+
+// spareSearches holds searches of the narrowest kind, each with its timeline.
+var spareSearches = sync.Pool{New: func() any { return &search[[1]uint64]{window: window[[1]uint64]{timeline: new(timeline)}} }}
 
 // newSearch returns nil if too many operations are open at once. With reuse, a
 // pending operation may take effect many times; that search is much smaller,
@@ -33,17 +39,19 @@ func newSearch(b *limit.Budget, spec *model.Spec, ops []model.Op, reuse bool) (s
 	if err := b.Reserve(size); err != nil {
 		return nil, err
 	}
-	t := newTimeline(spec, ops)
+	narrow := spareSearches.Get().(*search[[1]uint64])
+	t := narrow.timeline
+	t.fill(spec, ops)
 	if err := b.Reserve(len(t.values) * t.width); err != nil {
 		return nil, err
 	}
 	switch {
 	case t.width <= 64:
-		return startSearch[[1]uint64](b, t, reuse), nil
+		return narrow.start(b, t, reuse), nil
 	case t.width <= 256:
-		return startSearch[[4]uint64](b, t, reuse), nil
+		return new(search[[4]uint64]).start(b, t, reuse), nil
 	case t.width <= maxWidth:
-		return startSearch[[16]uint64](b, t, reuse), nil
+		return new(search[[16]uint64]).start(b, t, reuse), nil
 	}
 	return nil, nil
 }
@@ -58,8 +66,8 @@ type search[M mask] struct {
 	budget  *limit.Budget
 	reuse   bool
 	configs []config[M]
-	seen    map[uint64]int32 // chains of visited configurations, by hash
-	queue   []int32          // chains of waiting ones, by rank
+	seen    index   // chains of visited configurations, by hash
+	queue   []int32 // chains of waiting ones, by rank
 	top     int
 	penalty int
 	options []option[M]
@@ -85,15 +93,24 @@ type config[M mask] struct {
 	lazy bool
 }
 
-func startSearch[M mask](b *limit.Budget, t *timeline, reuse bool) *search[M] {
-	s := &search[M]{window: newWindow[M](t), budget: b, reuse: reuse, seen: make(map[uint64]int32, min(len(t.ops)/2, 1<<14)), goal: none,
-		configs: make([]config[M], 0, min(2*len(t.ops)+2, 1<<16))}
+// start begins a search, in the memory that s has from its last one.
+func (s *search[M]) start(b *limit.Budget, t *timeline, reuse bool) *search[M] {
+	*s = search[M]{window: s.onto(t), budget: b, reuse: reuse, goal: none, seen: s.seen, queue: s.queue, options: s.options,
+		configs: resized(s.configs, min(2*len(t.ops)+2, 1<<16))[:0]}
+	s.seen.reset(min(len(t.ops), 1<<14))
 	if !reuse && s.spends() {
 		s.penalty = 6*t.width + 8
 	}
-	s.queue = nones(len(t.events) + min(s.penalty*len(t.ops), 2*len(t.events)) + 1)
+	s.queue = nones(s.queue, len(t.events)+min(s.penalty*len(t.ops), 2*len(t.events))+1)
 	s.push(config[M]{parent: none, move: none})
 	return s
+}
+
+func (s *search[M]) release() {
+	if narrow, ok := any(s).(*search[[1]uint64]); ok && max(len(s.ops), len(s.values), len(s.configs)) <= maxRecycled {
+		s.budget, s.ops, s.texts = nil, nil, nil
+		spareSearches.Put(narrow)
+	}
 }
 
 func (s *search[M]) spends() bool { return len(s.pools) > 0 }
@@ -136,8 +153,8 @@ func (s *search[M]) run(work int) (judgement.Verdict, error) {
 	return judgement.Valid, nil
 }
 
-// afford polls the budget, and asks it before the configurations are moved to
-// a larger array.
+// afford polls the budget, and asks it before the configurations or their
+// index are moved to a larger array.
 func (s *search[M]) afford() error {
 	if n := len(s.configs); n > 1<<12 && n > cap(s.configs)/8*7 {
 		if n > never/4 {
@@ -147,6 +164,9 @@ func (s *search[M]) afford() error {
 			return err
 		}
 		s.configs = slices.Grow(s.configs, n)
+	}
+	if err := s.budget.Reserve(s.seen.growth(1 << 9)); err != nil {
+		return err
 	}
 	return s.budget.Poll()
 }
@@ -193,18 +213,15 @@ func (s *search[M]) advance(c *config[M]) {
 func (s *search[M]) outdone(at int32) bool {
 	c := &s.configs[at]
 	hash := mix((uint64(c.pos)<<32|uint64(c.state))*0xbf58476d1ce4e5b9, both(c.must, s.swaps))
-	first, known := s.seen[hash]
-	if !known {
-		first = none
-	}
-	for i := first; i != none; i = s.configs[i].next {
+	first, _ := s.seen.add(hash, none)
+	for i := *first; i != none; i = s.configs[i].next {
 		s.walked++
 		if o := &s.configs[i]; empty(without(o.must, c.must)) && empty(without(c.may, o.may)) &&
 			o.pos == c.pos && o.state == c.state && (c.unused || !o.unused) && s.spentWithin(o.spent, c.spent) {
 			return true
 		}
 	}
-	c.next, s.seen[hash] = first, at
+	c.next, *first = *first, at
 	return false
 }
 

@@ -72,7 +72,7 @@ func (s *shrinker) take(cut []model.Op) bool {
 // dropRuns tries to do without ever shorter runs of the eligible operations,
 // the latest first, so that the first violation is the one that is left.
 func (s *shrinker) dropRuns(eligible func(*model.Op) bool) {
-	find := func() (positions []int32) {
+	find := func(positions []int32) []int32 {
 		for i := range s.ops {
 			if eligible(&s.ops[i]) {
 				positions = append(positions, int32(i))
@@ -80,7 +80,7 @@ func (s *shrinker) dropRuns(eligible func(*model.Op) bool) {
 		}
 		return positions
 	}
-	left := find()
+	left := find(make([]int32, 0, len(s.ops)))
 	for size := len(left); size > 1; {
 		size = (min(size, len(left)) + 1) / 2
 		for end := len(left); end > 0 && s.active(); end = min(end-size, len(left)) {
@@ -89,7 +89,7 @@ func (s *shrinker) dropRuns(eligible func(*model.Op) bool) {
 				keep[i] = false
 			}
 			if s.keepOnly(keep) {
-				left = find()
+				left = find(left[:0])
 			}
 		}
 	}

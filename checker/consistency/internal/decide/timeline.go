@@ -17,6 +17,9 @@ type timeline struct {
 	values []valueInfo
 	texts  *automaton // nil for a register
 	width  int        // the most operations open at once, pending ones aside
+
+	numbers               index   // scratch for number and schedule
+	unreturned, freeSlots []int32 // scratch for schedule
 }
 
 // A step is an operation as the search sees it.
@@ -53,15 +56,17 @@ type valueInfo struct {
 	poolsFrom []int32 // the pools that observe it
 }
 
-func newTimeline(spec *model.Spec, ops []model.Op) *timeline {
-	t := &timeline{ops: ops, steps: make([]step, len(ops)), events: make([]event, 0, 2*len(ops))}
+// fill makes t the timeline of ops, in the memory that it has.
+func (t *timeline) fill(spec *model.Spec, ops []model.Op) {
+	t.ops, t.steps, t.events = ops, resized(t.steps, len(ops)), resized(t.events, 2*len(ops))[:0]
+	t.pools, t.texts, t.width = t.pools[:0], nil, 0
 	if spec.Texts == nil {
 		t.number(spec.Initial)
 	} else {
 		t.numberTexts(spec)
 	}
 	for v := range t.values {
-		t.values[v] = valueInfo{nextGive: never, nextNeed: never}
+		t.values[v] = valueInfo{nextGive: never, nextNeed: never, poolsFrom: t.values[v].poolsFrom[:0]}
 	}
 	t.schedule()
 	for pos := int32(len(t.events)) - 1; pos >= 0; pos-- {
@@ -74,7 +79,6 @@ func newTimeline(spec *model.Spec, ops []model.Op) *timeline {
 			t.swap(e, st)
 		}
 	}
-	return t
 }
 
 func (t *timeline) swap(e *event, st *step) {
@@ -91,34 +95,32 @@ func (t *timeline) swap(e *event, st *step) {
 // number numbers the observed values. All others share one number, since
 // nothing can tell them apart.
 func (t *timeline) number(initial model.Value) {
-	numbers := map[model.Value]int32{initial: 0}
+	numbers := &t.numbers
+	numbers.reset(0)
+	numbers.add(uint64(initial), 0)
 	for i := range t.ops {
 		t.steps[i] = step{needs: none, gives: none, call: none, ret: never}
 		if value, observes := Observes(&t.ops[i]); observes {
-			n, known := numbers[value]
-			if !known {
-				n = int32(len(numbers))
-				numbers[value] = n
-			}
-			t.steps[i].needs = n
+			n, _ := numbers.add(uint64(value), int32(numbers.length))
+			t.steps[i].needs = *n
 		}
 	}
 	for i := range t.ops {
 		if op := &t.ops[i]; Stores(op) {
-			if n, observed := numbers[op.Value]; observed {
+			if n, observed := numbers.get(uint64(op.Value)); observed {
 				t.steps[i].gives = n
 			} else if !op.Pending() {
-				t.steps[i].gives = int32(len(numbers))
+				t.steps[i].gives = int32(numbers.length)
 			}
 		}
 	}
-	t.values = make([]valueInfo, len(numbers)+1)
+	t.values = resized(t.values, numbers.length+1)
 }
 
 // schedule lists the events, with calls before returns of the same time, and
 // hands out slots and pools. It stops early if too many operations are open.
 func (t *timeline) schedule() {
-	var open, free []int32 // open is by return, the latest first
+	open, free := t.unreturned[:0], t.freeSlots[:0] // open is by return, the latest first
 	returnBefore := func(time int64) {
 		for len(open) > 0 && t.ops[open[len(open)-1]].Return < time {
 			i := open[len(open)-1]
@@ -126,7 +128,7 @@ func (t *timeline) schedule() {
 			open, free, t.events = open[:len(open)-1], append(free, t.steps[i].slot), append(t.events, event{op: i})
 		}
 	}
-	poolOf := map[[2]int32]int32{}
+	t.numbers.reset(0)
 	for i := int32(0); int(i) < len(t.ops) && t.width <= maxWidth; i++ {
 		op, st := &t.ops[i], &t.steps[i]
 		if op.Pending() && st.gives == none {
@@ -135,7 +137,7 @@ func (t *timeline) schedule() {
 		returnBefore(op.Call)
 		st.call, t.events = int32(len(t.events)), append(t.events, event{op: i})
 		if op.Pending() {
-			t.join(i, poolOf)
+			t.join(i)
 			continue
 		}
 		if len(free) == 0 {
@@ -144,21 +146,22 @@ func (t *timeline) schedule() {
 		}
 		st.slot, free = free[len(free)-1], free[:len(free)-1]
 		at := len(open)
-		for at > 0 && t.ops[open[at-1]].Return <= op.Return {
-			at--
+		for open = append(open, i); at > 0 && t.ops[open[at-1]].Return <= op.Return; at-- {
+			open[at], open[at-1] = open[at-1], i
 		}
-		open = slices.Insert(open, at, i)
 	}
 	returnBefore(model.Never)
+	t.unreturned, t.freeSlots = open, free
 }
 
-func (t *timeline) join(i int32, poolOf map[[2]int32]int32) {
+// join puts a pending operation in its pool.
+func (t *timeline) join(i int32) {
 	st := &t.steps[i]
-	p, known := poolOf[[2]int32{st.needs, st.gives}]
+	number, known := t.numbers.add(uint64(st.needs)<<32|uint64(st.gives), int32(len(t.pools)))
+	p := *number
 	if !known {
-		p = int32(len(t.pools))
-		poolOf[[2]int32{st.needs, st.gives}] = p
-		t.pools = append(t.pools, pool{needs: st.needs, gives: st.gives})
+		t.pools = slices.Grow(t.pools, 1)[:p+1]
+		t.pools[p] = pool{needs: st.needs, gives: st.gives, members: t.pools[p].members[:0]}
 		if st.needs != none {
 			t.values[st.needs].poolsFrom = append(t.values[st.needs].poolsFrom, p)
 		}

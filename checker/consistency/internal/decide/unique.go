@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/rift-harness/rift/checker/consistency/internal/model"
 	"github.com/rift-harness/rift/checker/internal/judgement"
@@ -18,17 +19,23 @@ import (
 // a chain is contiguous and in that order, so what is left is to order chains.
 func uniqueValues(initial model.Value, ops []model.Op) (judgement.Verdict, []int32) {
 	n := len(ops)
-	g := lineage{ops: ops, start: int32(n),
-		neededBy: nones(n), replacedBy: nones(n + 1), firstRead: nones(n + 1), nextRead: make([]int32, n)}
+	g := new(lineage)
+	if n <= maxRecycled {
+		g = spareLineages.Get().(*lineage)
+		defer func() { g.ops = nil; spareLineages.Put(g) }()
+	}
+	g.ops, g.start = ops, int32(n)
+	g.neededBy, g.replacedBy, g.firstRead, g.nextRead = nones(g.neededBy, n), nones(g.replacedBy, n+1), nones(g.firstRead, n+1), resized(g.nextRead, n)
 	if verdict, suspects := g.link(initial); verdict != judgement.Valid {
 		return verdict, suspects
 	}
-	chains, suspects := g.chains()
-	if suspects != nil {
+	if suspects := g.layOut(); suspects != nil {
 		return judgement.Invalid, suspects
 	}
-	return g.arrange(chains)
+	return g.arrange()
 }
+
+var spareLineages = sync.Pool{New: func() any { return new(lineage) }}
 
 // A lineage says where each observed value came from.
 type lineage struct {
@@ -38,6 +45,8 @@ type lineage struct {
 	replacedBy []int32 // for a source, the compare-and-set that found its value
 	firstRead  []int32 // for a source, the head of its reads, in order of call
 	nextRead   []int32
+	sources    index // by value
+	chains     []chain
 	chained    []int32 // the chains, one after another
 }
 
@@ -63,13 +72,12 @@ func (g *lineage) proof(i int32) []int32 {
 // observed is left out, which can only help the others.
 func (g *lineage) link(initial model.Value) (judgement.Verdict, []int32) {
 	const several = -2
-	sources := make(map[model.Value]int32, len(g.ops)/2)
-	sources[initial] = g.start
+	g.sources.reset(len(g.ops) / 2)
+	g.sources.add(uint64(initial), g.start)
 	for i := range g.ops {
 		if op := &g.ops[i]; Stores(op) {
-			before := len(sources)
-			if sources[op.Value] = int32(i); len(sources) == before {
-				sources[op.Value] = several
+			if source, known := g.sources.add(uint64(op.Value), int32(i)); known {
+				*source = several
 			}
 		}
 	}
@@ -79,7 +87,7 @@ func (g *lineage) link(initial model.Value) (judgement.Verdict, []int32) {
 			if !observes {
 				break
 			}
-			source, written := sources[value]
+			source, written := g.sources.get(uint64(value))
 			switch {
 			case !written:
 				return judgement.Invalid, g.proof(i)
@@ -100,24 +108,28 @@ func (g *lineage) link(initial model.Value) (judgement.Verdict, []int32) {
 	return judgement.Valid, nil
 }
 
-// chains lays out every chain, or returns operations that fit in none.
-func (g *lineage) chains() (chains []chain, suspects []int32) {
-	roots, needed := []int32{g.start}, 0
+// layOut finds every chain, or returns operations that fit in none.
+func (g *lineage) layOut() (suspects []int32) {
+	writes, needed := 0, 0
 	for i := range g.start {
 		if g.tookEffect(i) {
 			needed++
 			if g.ops[i].Kind == model.Write {
-				roots = append(roots, i)
+				writes++
 			}
 		}
 	}
-	g.chained, chains = make([]int32, 0, needed), make([]chain, len(roots))
-	for at, root := range roots {
-		if chains[at], suspects = g.follow(root); suspects != nil {
-			return nil, suspects
+	g.chained, g.chains = resized(g.chained, needed)[:0], resized(g.chains, writes+1)[:0]
+	suspects = g.follow(g.start)
+	for i := int32(0); i < g.start && suspects == nil; i++ {
+		if g.ops[i].Kind == model.Write && g.tookEffect(i) {
+			suspects = g.follow(i)
 		}
 	}
-	chains[0].firstReturn = math.MinInt64
+	if suspects != nil {
+		return suspects
+	}
+	g.chains[0].firstReturn = math.MinInt64
 	if len(g.chained) < needed { // compare-and-sets that feed each other in a ring
 		for i, placed := range marked(len(g.ops), g.chained) {
 			if !placed && g.tookEffect(int32(i)) {
@@ -125,11 +137,11 @@ func (g *lineage) chains() (chains []chain, suspects []int32) {
 			}
 		}
 	}
-	return chains, suspects
+	return suspects
 }
 
 // follow lays out one chain, or returns a stretch of it that defies real time.
-func (g *lineage) follow(root int32) (chain, []int32) {
+func (g *lineage) follow(root int32) []int32 {
 	from := len(g.chained)
 	for source := root; source != none; source = g.replacedBy[source] {
 		if source != g.start {
@@ -144,21 +156,22 @@ func (g *lineage) follow(root int32) (chain, []int32) {
 	for at, i := range members {
 		op := &g.ops[i]
 		if op.Return < c.lastCall {
-			return c, members[latest : at+1]
+			return slices.Clone(members[latest : at+1])
 		}
 		if op.Call > c.lastCall {
 			c.lastCall, latest = op.Call, at
 		}
 		c.firstReturn = min(c.firstReturn, op.Return)
 	}
-	return c, nil
+	g.chains = append(g.chains, c)
+	return nil
 }
 
 // arrange sorts chains by the earlier of their two times, and on a tie puts
 // first the one that can end there. If a chain then returns before an earlier
 // one's last call, the reverse holds too, and neither can come first.
-func (g *lineage) arrange(chains []chain) (judgement.Verdict, []int32) {
-	slices.SortFunc(chains, func(a, b chain) int {
+func (g *lineage) arrange() (judgement.Verdict, []int32) {
+	slices.SortFunc(g.chains, func(a, b chain) int {
 		if x, y := min(a.firstReturn, a.lastCall), min(b.firstReturn, b.lastCall); x != y {
 			return cmp.Compare(x, y)
 		}
@@ -166,7 +179,7 @@ func (g *lineage) arrange(chains []chain) (judgement.Verdict, []int32) {
 	})
 	order := make([]int32, 0, len(g.chained))
 	latest := chain{lastCall: math.MinInt64}
-	for _, c := range chains {
+	for _, c := range g.chains {
 		if c.firstReturn < latest.lastCall {
 			return judgement.Invalid, slices.Concat(g.chained[latest.from:latest.to], g.chained[c.from:c.to])
 		}

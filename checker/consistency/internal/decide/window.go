@@ -22,9 +22,10 @@ type window[M mask] struct {
 // A spend takes one operation out of a pool.
 type spend struct{ before, pool, count int32 }
 
-func newWindow[M mask](t *timeline) window[M] {
-	return window[M]{timeline: t, open: make([]int32, t.width), needs: make([]M, len(t.values)), gives: make([]M, len(t.values)),
-		ledger: make([]spend, 1, 8), excess: make([]int32, len(t.pools))}
+// onto returns a window at the start of t, which takes over the memory of w.
+func (w *window[M]) onto(t *timeline) window[M] {
+	return window[M]{timeline: t, open: zeroed(w.open, t.width), needs: zeroed(w.needs, len(t.values)), gives: zeroed(w.gives, len(t.values)),
+		ledger: zeroed(w.ledger, 1), excess: zeroed(w.excess, len(t.pools))}
 }
 
 func (w *window[M]) moveTo(pos, spent int32) {
