@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"io"
+	"math/bits"
 	"runtime"
 )
 
@@ -41,8 +42,11 @@ type chunk struct {
 }
 
 type parsedEvent struct {
-	rawEvent
+	fields        [len(fieldNames)]ID
 	start, length int32
+	breaks        int32 // the line breaks within it
+	present       uint16
+	inTable       uint16 // the fields whose IDs hold only in the chunk's table
 }
 
 const (
@@ -131,22 +135,29 @@ func (c *chunk) parse() {
 	if c.values != nil {
 		t.scratch = c.values.scratch[:1]
 	}
-	json, edn := &jsonParser{values: t}, &plainEDN{values: t}
+	plain := plainParser{values: t}
 	c.values, c.events, c.next, c.emptied = t, c.events[:0], 0, -1
 	for start := 0; start < len(c.text); {
-		if start = afterSpace(c.text, start); start < len(c.text) && c.text[start] == '{' {
-			c.events, t.stack = append(c.events, parsedEvent{start: int32(start)}), t.stack[:0]
-			e := &c.events[len(c.events)-1]
-			if e.length = int32(parseShort(c.text[start:], json, edn, &e.rawEvent)); e.length == 0 {
-				c.events = c.events[:len(c.events)-1]
-			} else {
-				start += int(e.length)
-			}
-		}
+		start = afterSpace(c.text, start)
 		lineEnd := bytes.IndexByte(c.text[start:], '\n')
-		if start += lineEnd + 1; lineEnd < 0 {
+		if lineEnd < 0 {
 			return
 		}
+		var e rawEvent
+		t.stack = t.stack[:0]
+		if n := plain.event(c.text[start:], &e); n > 0 {
+			parsed := parsedEvent{fields: e.fields, present: e.present, start: int32(start), length: int32(n)}
+			for rest := e.present; rest != 0; rest &= rest - 1 {
+				if id := e.fields[bits.TrailingZeros16(rest)]; id&tagMask != tagInt && id != null {
+					parsed.inTable |= rest & -rest
+				}
+			}
+			if n > lineEnd {
+				parsed.breaks, lineEnd = int32(bytes.Count(c.text[start:start+n], []byte("\n"))), n-1
+			}
+			c.events = append(c.events, parsed)
+		}
+		start += lineEnd + 1
 	}
 }
 
@@ -160,31 +171,34 @@ func (l *lookahead) release(offset int64) {
 	}
 }
 
-// event fills in the one that starts with the last so many bytes that were passed
-// on, and returns its length. That is 0 if it has not been parsed.
-func (l *lookahead) event(buffered int, b *builder, e *rawEvent) int {
-	offset := l.passed - int64(buffered)
+// event moves the event at which the framer stands to the builder, if it has been parsed.
+func (l *lookahead) event(in *framer, b *builder) bool {
+	offset := l.passed - int64(len(in.buf)-in.pos)
 	if l.release(offset); len(l.chunks) == 0 {
-		return 0
+		return false
 	}
 	c := l.chunks[0]
 	for c.next < len(c.events) && c.offset+int64(c.events[c.next].start) < offset {
 		c.next++
 	}
-	if c.next == len(c.events) || c.offset+int64(c.events[c.next].start) != offset || int(c.events[c.next].length) > buffered {
-		return 0
+	if c.next == len(c.events) || c.offset+int64(c.events[c.next].start) != offset {
+		return false
+	}
+	parsed := &c.events[c.next]
+	if len(in.peek(int(parsed.length))) < int(parsed.length) {
+		return false
 	}
 	if c.emptied != b.emptied {
 		c.known, c.emptied = append(c.known[:0], make([]ID, len(c.values.entries))...), b.emptied
 	}
-	parsed := &c.events[c.next]
+	e := b.start(in.line)
 	e.fields, e.present = parsed.fields, parsed.present
-	for f, id := range &e.fields {
-		if id&tagMask != tagInt && id != null {
-			e.fields[f] = c.move(id, b.values)
-		}
+	for rest := parsed.inTable; rest != 0; rest &= rest - 1 {
+		id := &e.fields[bits.TrailingZeros16(rest)]
+		*id = c.move(*id, b.values)
 	}
-	return int(parsed.length)
+	in.pos, in.owed, c.next = in.pos+int(parsed.length), int(parsed.breaks), c.next+1
+	return true
 }
 
 // move returns the ID in t of an entry or a list of the chunk's.

@@ -107,9 +107,9 @@ func (b *builder) start(line int) *rawEvent {
 }
 
 func (b *builder) word(id ID) word {
-	id = b.values.keep(id)
 	w, ok := b.words.get(uint64(id))
 	if !ok {
+		id = b.values.keep(id)
 		name := strings.ToLower(strings.TrimPrefix(strings.TrimSpace(b.values.word(id)), ":"))
 		w = word{
 			name:    b.values.symbol(b.values.scalar(kindString, []byte(name))),
@@ -177,7 +177,9 @@ func (b *builder) add(e *rawEvent) error {
 
 // integer also reads one in quotes, as Protocol Buffers' JSON has 64-bit ones.
 func (b *builder) integer(id ID) (int64, bool) {
-	if kind, text := b.values.entry(id); kind == kindString {
+	if id&tagMask == tagInt {
+		return int64(id) >> 2, true
+	} else if kind, text := b.values.entry(id); kind == kindString {
 		n, err := strconv.ParseInt(text, 10, 64)
 		return n, err == nil
 	}

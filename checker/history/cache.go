@@ -1,22 +1,26 @@
 package history
 
 // A cache remembers answers for the few keys that every event repeats, faster
-// than a map does. Each key has one slot, which the latest takes. Key 0 starts
-// out with the zero value.
-type cache[V ID | word] [256]struct {
+// than a map does. A key shares a pair of slots with others, and the latest two
+// keep them. Key 0 starts out with the zero value.
+type cache[V ID | word] [64][2]struct {
 	key   uint64
 	value V
 }
 
-// slot spreads keys by Fibonacci hashing.
-func slot(key uint64) uint8 { return uint8(key * 0x9e3779b97f4a7c15 >> 56) }
+// pairOf spreads keys by Fibonacci hashing.
+func pairOf(key uint64) uint64 { return key * 0x9e3779b97f4a7c15 >> 58 }
 
 func (c *cache[V]) get(key uint64) (V, bool) {
-	s := &c[slot(key)]
-	return s.value, s.key == key
+	pair := &c[pairOf(key)]
+	if pair[0].key == key {
+		return pair[0].value, true
+	}
+	return pair[1].value, pair[1].key == key
 }
 
 func (c *cache[V]) put(key uint64, value V) {
-	s := &c[slot(key)]
-	s.key, s.value = key, value
+	pair := &c[pairOf(key)]
+	pair[1] = pair[0]
+	pair[0].key, pair[0].value = key, value
 }

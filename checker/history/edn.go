@@ -77,12 +77,32 @@ func (p *ednParser) closes(closer byte) (bool, error) {
 	return false, errEDNEnds
 }
 
+// endsEDNToken holds the delimiters.
+var endsEDNToken = func() (ends [256]bool) {
+	for c := range ends {
+		ends[c] = structural[c] || isSpace(byte(c))
+	}
+	return ends
+}()
+
+func afterToken(text []byte, pos int) int {
+	for pos < len(text) && !endsEDNToken[text[pos]] {
+		pos++
+	}
+	return pos
+}
+
+func afterSpace(text []byte, pos int) int {
+	for pos < len(text) && isSpace(text[pos]) {
+		pos++
+	}
+	return pos
+}
+
 // token takes the next byte, and those after it up to a delimiter.
 func (p *ednParser) token() []byte {
 	start := p.pos
-	for p.pos++; p.pos < len(p.text) && !structural[p.text[p.pos]] && !isSpace(p.text[p.pos]); {
-		p.pos++
-	}
+	p.pos = afterToken(p.text, start+1)
 	return p.text[start:p.pos]
 }
 

@@ -31,7 +31,7 @@ type framer struct {
 	closed bool
 }
 
-func newFramer(r io.Reader) *framer { return &framer{r: r, buf: make([]byte, 0, 16<<10), line: 1} }
+func newFramer(r io.Reader) *framer { return &framer{r: r, buf: make([]byte, 0, 4<<10), line: 1} }
 
 // fill reads more, and keeps what is not consumed yet.
 func (f *framer) fill() error {
@@ -43,6 +43,9 @@ func (f *framer) fill() error {
 	}
 	if f.pos > 0 {
 		f.buf, f.pos = f.buf[:copy(f.buf, f.buf[f.pos:])], 0
+	}
+	if f.line > 1000 { // A long input is worth a buffer that takes fewer reads.
+		f.buf = slices.Grow(f.buf, max(0, 32<<10-len(f.buf)))
 	}
 	if len(f.buf) == cap(f.buf) {
 		f.buf = slices.Grow(f.buf, min(len(f.buf), MaxEventBytes+1-len(f.buf)))
@@ -132,27 +135,27 @@ func (f *framer) startsData(first byte) bool {
 
 var discardedEvent = regexp.MustCompile(`^#_\s*(#[^_\s{]+\s*)?\{`)
 
-// nextEvent moves to the start of the next map, or of its tag if it has one,
-// and returns what is buffered from there. Pass or balanced consumes the event.
-func (f *framer) nextEvent() ([]byte, error) {
+// nextEvent moves to the start of the next map, or of its tag if it has one.
+// Pass or balanced consumes the event.
+func (f *framer) nextEvent() error {
 	for {
 		c, err := f.skipSpace()
 		switch {
 		case errors.Is(err, io.EOF) && f.closer != 0:
-			return nil, errCutOff
+			return errCutOff
 		case err != nil:
-			return nil, err
+			return err
 		case f.closed:
-			return nil, errors.New("there is more text after the list of events")
+			return errors.New("there is more text after the list of events")
 		case c == '{' || (c == '#' && !bytes.HasPrefix(f.peek(2), []byte("#_"))):
-			return f.buf[f.pos:], nil
+			return nil
 		case c == '#':
 			text, err := f.balanced()
 			if err != nil {
-				return nil, err
+				return err
 			}
 			if !discardedEvent.Match(text) {
-				return nil, errors.New("between events, #_ must be followed by one event")
+				return errors.New("between events, #_ must be followed by one event")
 			}
 			continue
 		case c == '[' && f.closer == 0:
@@ -162,7 +165,7 @@ func (f *framer) nextEvent() ([]byte, error) {
 		case c == f.closer && c != 0:
 			f.closer, f.closed = 0, true
 		default:
-			return nil, fmt.Errorf("found %q where an event should open with '{'", c)
+			return fmt.Errorf("found %q where an event should open with '{'", c)
 		}
 		f.pos++
 	}

@@ -1,7 +1,6 @@
 package history
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"strconv"
@@ -18,70 +17,50 @@ func isJSON(event []byte) bool {
 }
 
 // A jsonParser goes from text to IDs in one pass, with no tree in between.
-// Reading a history is most of the time that checking it takes.
 type jsonParser struct {
 	values   *table
 	text     []byte
 	pos      int
 	depth    int
 	ignoring bool // the value is checked and not stored
-
-	labels [16]label // of the latest events' members, by position
 }
 
-// A label is a member's name as the file spells it, up to and with the colon.
-// Events tend to name their members in one order, so the next is seldom parsed.
-type label struct {
-	text  []byte
-	field field
-	known bool
-}
-
-// event reads the object that text starts with, and returns its length.
-func (p *jsonParser) event(text []byte, e *rawEvent) (int, error) {
-	p.text, p.pos, p.depth = text, 1, 1
-	for i := uint(0); ; i++ {
-		l := &p.labels[i%uint(len(p.labels))]
-		if len(l.text) > 0 && bytes.HasPrefix(text[p.pos:], l.text) {
-			p.pos += len(l.text)
-		} else if err := p.relabel(l); err != nil {
-			return 0, err
+// jsonEvent reads one object.
+func jsonEvent(values *table, text []byte, e *rawEvent) error {
+	p := jsonParser{values: values, text: text, pos: 1, depth: 1}
+	for {
+		name, err := p.name()
+		if err != nil {
+			return err
 		}
-		p.ignoring = !l.known
+		field, known := fieldNamed(name)
+		p.ignoring = !known
 		id, err := p.value()
-		if err == nil && l.known {
-			err = e.set(l.field, id)
+		if err == nil && known {
+			err = e.set(field, id)
 		}
 		switch {
-		case err != nil:
-			return 0, err
-		case p.takes(','):
-		case p.takes('}'):
-			return p.pos, nil
-		default:
-			return 0, p.expected("',' or '}'")
+		case err != nil, p.takes('}'):
+			return err
+		case !p.takes(','):
+			return p.expected("',' or '}'")
 		}
 	}
 }
 
-func (p *jsonParser) relabel(l *label) error {
-	start := p.pos
-	name, err := p.name()
-	if err == nil {
-		l.text = append(l.text[:0], p.text[start:p.pos]...)
-		l.field, l.known = fieldNamed(name)
+func afterJSONSpace(text []byte, pos int) int {
+	for pos < len(text) && text[pos] <= ' ' && endsJSONWord[text[pos]] {
+		pos++
 	}
-	return err
+	return pos
 }
 
 // peek passes white space, and returns the next byte, or 0 at the end.
 func (p *jsonParser) peek() byte {
-	for ; p.pos < len(p.text); p.pos++ {
-		if c := p.text[p.pos]; c > ' ' || (c != ' ' && c != '\n' && c != '\r' && c != '\t') {
-			return c
-		}
+	if p.pos = afterJSONSpace(p.text, p.pos); p.pos == len(p.text) {
+		return 0
 	}
-	return 0
+	return p.text[p.pos]
 }
 
 // takes passes c if it comes next.

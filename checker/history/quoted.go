@@ -2,6 +2,7 @@ package history
 
 import (
 	"bytes"
+	"math/bits"
 	"strconv"
 	"strings"
 	"unicode/utf16"
@@ -11,6 +12,13 @@ import (
 // unquote reads the JSON or EDN string whose opening quote is at text[start].
 // It returns its characters and the position after it: -1 if it is not closed.
 func unquote(text []byte, start int) (characters []byte, end int) {
+	if rest := text[start+1:]; len(rest) >= 8 { // Most strings are short words, whose end is found with no loop.
+		word := firstWord(rest)
+		quotes, slashes := word^'"'*eachByte, word^'\\'*eachByte
+		if n := bits.TrailingZeros64(((quotes-eachByte)&^quotes|(slashes-eachByte)&^slashes)&(0x80*eachByte)) / 8; n < 8 && rest[n] == '"' {
+			return rest[:n], start + n + 2
+		}
+	}
 	escaped := false
 	for i := start + 1; i < len(text); i++ {
 		switch text[i] {

@@ -108,13 +108,13 @@ func (b *builder) read(ctx context.Context, r io.Reader) (*History, error) {
 
 // plainText undoes gzip and a byte-order mark.
 func plainText(r io.Reader) (io.Reader, error) {
-	buffered := bufio.NewReader(r)
+	buffered := bufio.NewReaderSize(r, 16) // The framer has a buffer of its own.
 	if magic, _ := buffered.Peek(2); string(magic) == "\x1f\x8b" {
-		unzipped, err := gzip.NewReader(buffered)
+		unzipped, err := gzip.NewReader(bufio.NewReader(buffered))
 		if err != nil {
 			return nil, fmt.Errorf("reading gzip: %w", err)
 		}
-		buffered = bufio.NewReader(unzipped)
+		buffered = bufio.NewReaderSize(unzipped, 16)
 	}
 	// The transformer copies 4 KiB at a time, so text with no mark goes around it.
 	first, err := buffered.Peek(1)
@@ -154,9 +154,9 @@ func (w *watchedReader) Read(p []byte) (int, error) {
 
 // readData reads JSON or EDN: events one after another, or in one list.
 func readData(in *framer, b *builder) error {
-	json, edn := &jsonParser{values: b.values}, &plainEDN{values: b.values}
+	plain := &plainParser{values: b.values}
 	for {
-		e, err := readEvent(in, json, edn, b)
+		e, err := readEvent(in, plain, b)
 		if errors.Is(err, io.EOF) {
 			return nil
 		}
@@ -172,19 +172,14 @@ func readData(in *framer, b *builder) error {
 	}
 }
 
-func readEvent(in *framer, json *jsonParser, edn *plainEDN, b *builder) (*rawEvent, error) {
-	ahead, err := in.nextEvent()
-	if err != nil {
+func readEvent(in *framer, plain *plainParser, b *builder) (*rawEvent, error) {
+	if err := in.nextEvent(); err != nil {
 		return nil, err
 	}
-	n := 0
-	if b.ahead != nil {
-		n = b.ahead.event(len(ahead), b, b.start(in.line))
+	if b.ahead != nil && b.ahead.event(in, b) {
+		return &b.event, nil
 	}
-	if n == 0 {
-		n = parseShort(ahead, json, edn, b.start(in.line))
-	}
-	if n > 0 {
+	if n := plain.event(in.peek(1), b.start(in.line)); n > 0 {
 		in.pass(n)
 		return &b.event, nil
 	}
@@ -197,20 +192,9 @@ func readEvent(in *framer, json *jsonParser, edn *plainEDN, b *builder) (*rawEve
 	}
 	e := b.start(in.line)
 	if isJSON(text) {
-		_, err = json.event(text, e)
-		return e, err
+		return e, jsonEvent(b.values, text, e)
 	}
 	return e, ednEvent(b.values, text, e)
-}
-
-// parseShort reads an event that is sound, short and all in the text, and so shows
-// its own end. It returns its length, or 0 for any other.
-func parseShort(text []byte, json *jsonParser, edn *plainEDN, e *rawEvent) int {
-	if text = text[:min(len(text), shortEvent)]; !isJSON(text) {
-		return edn.event(text, e)
-	}
-	n, _ := json.event(text, e)
-	return n
 }
 
 // The memory for parsing an event up to this length is not worth counting.

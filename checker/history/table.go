@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
+	"math/bits"
 	"regexp"
 	"slices"
 	"strconv"
@@ -70,10 +71,8 @@ func (t *table) scalar(kind byte, text []byte) ID {
 	// Types, operations and nodes are a few short words, over and over.
 	var short uint64
 	if len(text) < 8 && t.short != nil {
-		short = uint64(kind)
-		for _, c := range text {
-			short = short<<8 | uint64(c)
-		}
+		width := 8 * len(text) & 63
+		short = uint64(kind)<<width | firstWord(text)&(1<<width-1)
 		if id, ok := t.short.get(short); ok {
 			return id
 		}
@@ -85,6 +84,21 @@ func (t *table) scalar(kind byte, text []byte) ID {
 	}
 	return id
 }
+
+// firstWord returns the eight bytes from the start of text, the first one lowest.
+// Those past its end may be anything.
+func firstWord(text []byte) (word uint64) {
+	if cap(text) >= 8 {
+		return binary.LittleEndian.Uint64(text[:8])
+	}
+	for i, c := range text {
+		word |= uint64(c) << (8 * i)
+	}
+	return word
+}
+
+// eachByte, multiplied by a byte, repeats it through a word.
+const eachByte = 0x0101010101010101
 
 // number reads a decimal number. Spellings that differ only in a plus sign or
 // in zeros at the end of the fraction give one value.
@@ -120,6 +134,15 @@ func leadingInt(text []byte) (ID, int) {
 	}
 	var n int64
 	end := start
+	if len(text) >= start+8 {
+		// Up to eight digits are read at once: moved to the top of a word, and added up in pairs, fours and eights.
+		word := firstWord(text[start:]) ^ '0'*eachByte
+		digits := bits.TrailingZeros64((word+(0x80-10)*eachByte|word)&(0x80*eachByte)) / 8
+		word <<= 64 - 8*digits
+		word = (word*10 + word>>8) & 0x00ff00ff00ff00ff
+		word = (word*100 + word>>16) & 0x0000ffff0000ffff
+		n, end = int64(uint32(word*10000+word>>32)), start+digits
+	}
 	for ; end < len(text) && text[end]-'0' <= 9; end++ {
 		n = n*10 + int64(text[end]-'0')
 	}
@@ -135,7 +158,12 @@ func (t *table) collect(kind byte, mark int) ID {
 	t.stack = t.stack[:mark]
 	if kind == kindList {
 		id := ID(len(t.scratch))<<2 | tagScratch
-		t.scratch = append(append(t.scratch, ID(len(members))), members...)
+		t.scratch = append(t.scratch, ID(len(members)))
+		if len(members) == 2 { // Most lists are pairs, which are not worth a call to copy.
+			t.scratch = append(t.scratch, members[0], members[1])
+		} else {
+			t.scratch = append(t.scratch, members...)
+		}
 		return id
 	}
 	t.keepAll(members)

@@ -70,11 +70,13 @@ func TestBadTransactions(t *testing.T) {
 	}
 }
 
-// FuzzPlainEDN holds the quick parser to the framer's and the full parser's reading.
-func FuzzPlainEDN(f *testing.F) {
+// FuzzPlain holds the quick parser to the framer's and the full parsers' reading.
+func FuzzPlain(f *testing.F) {
 	for _, seed := range []string{
 		`{:index 1, :type :ok, :process 0, :f :txn, :value [[:append 1 -2] [:r "k\"" [1 22 nil]]]} `,
 		`{:value [1N 2.5 007 nil1 1234567890123456789]}`, `{:value [1;]` + "\n]}", `{:value :a\b}`, `{:f :a :F :b}`, `{: 1}`, `{:value[]}`,
+		`{"index":123456789012, "f" : "a\"b","value":[1, [-2,null],1.5,{"a":true}],"other":[NaN] }`, `{"value":[1,]}`, `{"value":[1 2]}`,
+		`{"value":[,1]}`, `{"f":1,}`, `{"f":1 "value":2}`, `{"f":nil}`, `{"f"::a}`, `{:f null}`, `{"f":1,"F":2}`,
 	} {
 		f.Add([]byte(seed))
 	}
@@ -84,7 +86,7 @@ func FuzzPlainEDN(f *testing.F) {
 		if len(text) == 0 {
 			return
 		}
-		n := (&plainEDN{values: values}).event(text, &quick)
+		n := (&plainParser{values: values}).event(text, &quick)
 		if n == 0 {
 			return
 		}
@@ -93,7 +95,11 @@ func FuzzPlainEDN(f *testing.F) {
 		if err != nil || len(event) != n {
 			t.Fatalf("the event has %d bytes and not %d: %v", len(event), n, err)
 		}
-		if err := ednEvent(values, event, &full); err != nil || quick.present != full.present {
+		parse := ednEvent
+		if isJSON(event) {
+			parse = jsonEvent
+		}
+		if err := parse(values, event, &full); err != nil || quick.present != full.present {
 			t.Fatalf("the full parser finds the fields %b and not %b: %v", full.present, quick.present, err)
 		}
 		for i := range full.fields {

@@ -78,8 +78,7 @@ func (v Value) String() string { return string(v.values.appendEDN(nil, v.id)) }
 // compared with the history's own. A value that the history does not hold
 // equals none of those.
 func (h *History) Lookup(text string) (Value, error) {
-	private := newTable()
-	private.base, private.first = h.values, len(h.values.entries)
+	private := h.values.overlay()
 	id, err := parseValue(private, text)
 	if err != nil {
 		return Value{}, err
