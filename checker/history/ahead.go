@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"io"
-	"math/bits"
 	"runtime"
 )
 
@@ -36,18 +35,23 @@ type chunk struct {
 	values *table
 	events []parsedEvent
 	next   int
+	// ids has, for each event, its fields and then its scratch lists. stored has the
+	// positions there of the IDs that hold only in the chunk's table.
+	ids    []ID
+	stored []int32
 	// known has the builder's IDs for the entries of values, as long as it has not been emptied again.
 	known   []ID
 	emptied int
 }
 
 type parsedEvent struct {
-	fields        [len(fieldNames)]ID
 	start, length int32
 	breaks        int32 // the line breaks within it
+	ids, stored   stretch
 	present       uint16
-	inTable       uint16 // the fields whose IDs hold only in the chunk's table
 }
+
+type stretch struct{ from, to int32 }
 
 const (
 	chunkBytes = 128 << 10
@@ -132,11 +136,9 @@ func (l *lookahead) cut(offset int64) {
 func (c *chunk) parse() {
 	defer close(c.parsed)
 	t := newTable()
-	if c.values != nil {
-		t.scratch = c.values.scratch[:1]
-	}
 	plain := plainParser{values: t}
 	c.values, c.events, c.next, c.emptied = t, c.events[:0], 0, -1
+	c.ids, c.stored = c.ids[:0], c.stored[:0]
 	for start := 0; start < len(c.text); {
 		start = afterSpace(c.text, start)
 		lineEnd := bytes.IndexByte(c.text[start:], '\n')
@@ -144,21 +146,35 @@ func (c *chunk) parse() {
 			return
 		}
 		var e rawEvent
-		t.stack = t.stack[:0]
+		t.scratch, t.stack = t.scratch[:1], t.stack[:0]
 		if n := plain.event(c.text[start:], &e); n > 0 {
-			parsed := parsedEvent{fields: e.fields, present: e.present, start: int32(start), length: int32(n)}
-			for rest := e.present; rest != 0; rest &= rest - 1 {
-				if id := e.fields[bits.TrailingZeros16(rest)]; id&tagMask != tagInt && id != null {
-					parsed.inTable |= rest & -rest
-				}
-			}
-			if n > lineEnd {
+			parsed := c.add(&e)
+			if parsed.start, parsed.length = int32(start), int32(n); n > lineEnd {
 				parsed.breaks, lineEnd = int32(bytes.Count(c.text[start:start+n], []byte("\n"))), n-1
 			}
-			c.events = append(c.events, parsed)
 		}
 		start += lineEnd + 1
 	}
+}
+
+// add keeps the event that has just been parsed.
+func (c *chunk) add(e *rawEvent) *parsedEvent {
+	from, storedFrom := len(c.ids), len(c.stored)
+	c.ids = append(append(c.ids, e.fields[:]...), c.values.scratch[1:]...)
+	for at, end := from, from+len(e.fields); ; at, end = end+1, end+1+int(c.ids[end]) {
+		for i, id := range c.ids[at:end] {
+			if id&tagMask == tagStored && id != null {
+				c.stored = append(c.stored, int32(at+i))
+			}
+		}
+		if end == len(c.ids) {
+			break
+		}
+	}
+	c.events = append(c.events, parsedEvent{})
+	parsed := &c.events[len(c.events)-1]
+	parsed.ids, parsed.stored, parsed.present = stretch{int32(from), int32(len(c.ids))}, stretch{int32(storedFrom), int32(len(c.stored))}, e.present
+	return parsed
 }
 
 // release lets go of the chunks that end at an offset or before it.
@@ -191,31 +207,16 @@ func (l *lookahead) event(in *framer, b *builder) bool {
 	if c.emptied != b.emptied {
 		c.known, c.emptied = append(c.known[:0], make([]ID, len(c.values.entries))...), b.emptied
 	}
-	e := b.start(in.line)
-	e.fields, e.present = parsed.fields, parsed.present
-	for rest := parsed.inTable; rest != 0; rest &= rest - 1 {
-		id := &e.fields[bits.TrailingZeros16(rest)]
-		*id = c.move(*id, b.values)
+	for _, at := range c.stored[parsed.stored.from:parsed.stored.to] {
+		known := &c.known[c.ids[at]>>2]
+		if *known == null {
+			*known = b.values.adopt(Value{c.values, c.ids[at]})
+		}
+		c.ids[at] = *known
 	}
+	e, ids := b.start(in.line), c.ids[parsed.ids.from:parsed.ids.to]
+	e.fields, e.present = [len(fieldNames)]ID(ids), parsed.present
+	b.values.scratch = append(b.values.scratch, ids[len(e.fields):]...)
 	in.pos, in.owed, c.next = in.pos+int(parsed.length), int(parsed.breaks), c.next+1
 	return true
-}
-
-// move returns the ID in t of an entry or a list of the chunk's.
-func (c *chunk) move(id ID, t *table) ID {
-	if id&tagMask == tagStored {
-		if c.known[id>>2] == null {
-			c.known[id>>2] = t.adopt(Value{c.values, id})
-		}
-		return c.known[id>>2]
-	}
-	members, at := c.values.scratchList(id), len(t.scratch)
-	t.scratch = append(append(t.scratch, ID(len(members))), members...)
-	for i, member := range members {
-		if member&tagMask != tagInt && member != null {
-			moved := c.move(member, t)
-			t.scratch[at+1+i] = moved
-		}
-	}
-	return ID(at)<<2 | tagScratch
 }

@@ -106,23 +106,22 @@ func (b *builder) start(line int) *rawEvent {
 	return &b.event
 }
 
-func (b *builder) word(id ID) word {
-	w, ok := b.words.get(uint64(id))
-	if !ok {
-		id = b.values.keep(id)
-		name := strings.ToLower(strings.TrimPrefix(strings.TrimSpace(b.values.word(id)), ":"))
-		w = word{
-			name:    b.values.symbol(b.values.scalar(kindString, []byte(name))),
-			kind:    Type(max(0, slices.Index(typeNames[:], name))),
-			read:    name == "read" || name == "get",
-			cas:     name == "cas" || name == "compare-and-set",
-			nemesis: name == "nemesis",
-			txn:     name == "txn",
-			step:    stepKind(name),
-		}
-		b.words.put(uint64(id), w)
+// word returns what a name means. That holds until the next call.
+func (b *builder) word(id ID) *word {
+	if w := b.words.get(uint64(id)); w != nil {
+		return w
 	}
-	return w
+	id = b.values.keep(id)
+	name := strings.ToLower(strings.TrimPrefix(strings.TrimSpace(b.values.word(id)), ":"))
+	return b.words.put(uint64(id), word{
+		name:    b.values.symbol(b.values.scalar(kindString, []byte(name))),
+		kind:    Type(max(0, slices.Index(typeNames[:], name))),
+		read:    name == "read" || name == "get",
+		cas:     name == "cas" || name == "compare-and-set",
+		nemesis: name == "nemesis",
+		txn:     name == "txn",
+		step:    stepKind(name),
+	})
 }
 
 // afford returns ErrTooLarge unless the history and so much more fit.
@@ -208,7 +207,8 @@ func (b *builder) moment(e *rawEvent) (Moment, error) {
 
 func (b *builder) invoke(e *rawEvent, process ID, at Moment) error {
 	f := b.word(e.fields[fieldF])
-	r := record{process: process, invoked: at, f: f.name, read: f.read, cas: f.cas, outcome: Info}
+	var r record
+	r.process, r.invoked, r.f, r.read, r.cas, r.outcome = process, at, f.name, f.read, f.cas, Info
 	b.annotate(e, &r)
 	var err error
 	if f.txn {

@@ -11,16 +11,20 @@ type cache[V ID | word] [64][2]struct {
 // pairOf spreads keys by Fibonacci hashing.
 func pairOf(key uint64) uint64 { return key * 0x9e3779b97f4a7c15 >> 58 }
 
-func (c *cache[V]) get(key uint64) (V, bool) {
+// get returns nil if it has no answer. An answer holds until the next put.
+func (c *cache[V]) get(key uint64) *V {
 	pair := &c[pairOf(key)]
-	if pair[0].key == key {
-		return pair[0].value, true
+	for i := range pair {
+		if pair[i].key == key {
+			return &pair[i].value
+		}
 	}
-	return pair[1].value, pair[1].key == key
+	return nil
 }
 
-func (c *cache[V]) put(key uint64, value V) {
+func (c *cache[V]) put(key uint64, value V) *V {
 	pair := &c[pairOf(key)]
 	pair[1] = pair[0]
 	pair[0].key, pair[0].value = key, value
+	return &pair[0].value
 }

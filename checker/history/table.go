@@ -40,7 +40,7 @@ type table struct {
 }
 
 func newTable() *table {
-	return &table{entries: []string{"\x00"}, ids: map[string]ID{}, short: new(cache[ID]), scratch: make([]ID, 1, 16)}
+	return &table{entries: append(make([]string, 0, 24), "\x00"), ids: make(map[string]ID, 24), short: new(cache[ID]), scratch: make([]ID, 1, 16)}
 }
 
 func (t *table) entry(id ID) (kind byte, payload string) {
@@ -73,8 +73,8 @@ func (t *table) scalar(kind byte, text []byte) ID {
 	if len(text) < 8 && t.short != nil {
 		width := 8 * len(text) & 63
 		short = uint64(kind)<<width | firstWord(text)&(1<<width-1)
-		if id, ok := t.short.get(short); ok {
-			return id
+		if id := t.short.get(short); id != nil {
+			return *id
 		}
 	}
 	t.buf = append(append(t.buf[:0], kind), text...)
