@@ -115,7 +115,9 @@ const maxRefuted = 32
 
 // search looks for every kind of anomaly on a key that is not linearizable.
 func (l *linearizable) search(all *census, k key) error {
-	spec, ops, err := l.translate(all.budget, k.ops)
+	spare := spareOps.Get().(*[]model.Op)
+	defer spareOps.Put(spare)
+	spec, ops, err := l.translate(all.budget, k.ops, spare)
 	switch {
 	case err != nil:
 	case l.Model == Register:

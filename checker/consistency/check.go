@@ -14,6 +14,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/rift-harness/rift/checker/consistency/internal/decide"
@@ -80,7 +81,9 @@ func newLinearizable(c *check, initial history.Value) (*linearizable, error) {
 }
 
 func (l *linearizable) judge(b *limit.Budget, k key) (finding, error) {
-	spec, ops, err := l.translate(b, k.ops)
+	spare := spareOps.Get().(*[]model.Op)
+	defer spareOps.Put(spare)
+	spec, ops, err := l.translate(b, k.ops, spare)
 	if err != nil {
 		return finding{}, err
 	}
@@ -93,9 +96,13 @@ func (l *linearizable) judge(b *limit.Budget, k key) (finding, error) {
 	if out.Verdict != judgement.Invalid {
 		return finding{verdict: out.Verdict}, err
 	}
+	core := out.Core
+	if len(ops) <= maxSpareOps { // The core may lie in spare.
+		core = slices.Clone(core)
+	}
 	return finding{
 		verdict: judgement.Invalid,
-		explain: func() (*Counterexample, diagnosis, error) { return l.confirm(k, spec, out.Core, stock) },
+		explain: func() (*Counterexample, diagnosis, error) { return l.confirm(k, spec, core, stock) },
 		search:  func(all *census) error { return l.search(all, k) },
 	}, err
 }

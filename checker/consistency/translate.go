@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"unsafe"
 
 	"github.com/rift-harness/rift/checker/consistency/internal/model"
@@ -155,7 +156,15 @@ func span(op history.Op) (call, ret int64) {
 	return op.Invoked().Index, end.Index
 }
 
-func (t *translator) translate(b *limit.Budget, positions []int32) (*model.Spec, []model.Op, error) {
+// spareOps holds memory for translate. Taking fresh pages for each of many small
+// keys would cost about as much as deciding them.
+var spareOps = sync.Pool{New: func() any { return new([]model.Op) }}
+
+// maxSpareOps keeps the memory of a long key from counting against the limit once it is judged.
+const maxSpareOps = 1 << 12
+
+// translate returns the operations at some positions. They may lie in spare, which it enlarges.
+func (t *translator) translate(b *limit.Budget, positions []int32, spare *[]model.Op) (*model.Spec, []model.Op, error) {
 	if err := b.Reserve(len(positions) * int(unsafe.Sizeof(model.Op{}))); err != nil {
 		return nil, nil, err
 	}
@@ -166,17 +175,22 @@ func (t *translator) translate(b *limit.Budget, positions []int32) (*model.Spec,
 	case Append:
 		spec.Initial, spec.Texts = 0, []string{piece(t.initial.String(), model.Write, t.lists)}
 	}
-	verbs, ops := vocabularies[t.as], make([]model.Op, 0, len(positions))
+	verbs, ops := vocabularies[t.as], slices.Grow((*spare)[:0], len(positions))
+	if cap(ops) <= maxSpareOps {
+		*spare = ops
+	}
 	for i, op := range t.source.At(positions) {
 		if !informative(op) {
 			continue
 		}
 		v := verbOf(verbs, op)
-		o := model.Op{Source: i, Kind: v.kind, Old: model.Value(op.Old().ID()), Value: model.Value(shown(op).ID())}
+		ops = ops[:len(ops)+1]
+		o := &ops[len(ops)-1]
+		o.Source, o.Kind, o.Old, o.Value = i, v.kind, model.Value(op.Old().ID()), model.Value(shown(op).ID())
 		o.Call, o.Return = span(op)
 		switch {
 		case op.Outcome() == history.Fail:
-			o.Kind = rejection(o)
+			o.Kind = rejection(*o)
 		case t.as == Mutex:
 			o.Old, o.Value = v.old, v.next
 		case t.as == Append:
@@ -186,7 +200,6 @@ func (t *translator) translate(b *limit.Budget, positions []int32) (*model.Spec,
 			}
 			o.Value, spec.Texts = model.Value(len(spec.Texts)), append(spec.Texts, text)
 		}
-		ops = append(ops, o)
 	}
 	return spec, slices.Clip(ops), nil
 }

@@ -23,7 +23,7 @@ func TestReadingAheadChangesNothing(t *testing.T) {
 		text := strings.Join(lines, "") + []string{"", "{:index", "{:index 3}\n", "}"}[seed/2]
 		reader := Reader{Keys: Keys(1 + (seed+1)%2)}
 		plain := newBuilder(reader)
-		failure := readData(newFramer(strings.NewReader(text)), plain)
+		failure := readData(newFramer(strings.NewReader(text), plain.buffer[:0]), plain)
 		a, err := reader.Archive(t.Context(), strings.NewReader(text), Shelving{Hold: 1000, Outline: true})
 		if seed >= 4 {
 			if want := fmt.Sprintf("line %d: %v", strings.Count(strings.TrimSuffix(text, "\n"), "\n")+1, failure); err == nil || err.Error() != want {

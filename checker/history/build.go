@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 // A field is one of the parts of an event that Rift reads.
@@ -92,11 +93,24 @@ type builder struct {
 	clock     clock
 	firstRead int  // the line of the first successful read
 	readValue bool // some successful read had a value field
+
+	buffer [4 << 10]byte // the framer's first
 }
 
+// spareBuilders holds zero builders. One is as large as a short history, and
+// allocating it would be much of the cost of reading that.
+var spareBuilders = sync.Pool{New: func() any { return new(builder) }}
+
 func newBuilder(rd Reader) *builder {
-	h := &History{values: newTable()}
-	return &builder{Reader: rd, h: h, values: h.values, layout: layout{h: h, asked: rd.Keys, keys: rd.Keys}}
+	b, h := spareBuilders.Get().(*builder), &History{values: newTable()}
+	b.Reader, b.h, b.values, b.layout = rd, h, h.values, layout{h: h, asked: rd.Keys, keys: rd.Keys}
+	return b
+}
+
+// release ends the use of the builder, though not of its history.
+func (b *builder) release() {
+	*b = builder{}
+	spareBuilders.Put(b)
 }
 
 // start returns a blank event to fill in and add.
@@ -178,6 +192,8 @@ func (b *builder) add(e *rawEvent) error {
 func (b *builder) integer(id ID) (int64, bool) {
 	if id&tagMask == tagInt {
 		return int64(id) >> 2, true
+	} else if id == null {
+		return 0, false
 	} else if kind, text := b.values.entry(id); kind == kindString {
 		n, err := strconv.ParseInt(text, 10, 64)
 		return n, err == nil

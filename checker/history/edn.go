@@ -145,7 +145,9 @@ func (p *ednParser) atom(token []byte) ID {
 	if string(token) == "nil" {
 		return null
 	}
-	if c := token[0]; c == '-' || c == '+' || (c >= '0' && c <= '9') {
+	if id, ok := smallInt(token); ok {
+		return id
+	} else if c := token[0]; c == '-' || c == '+' || (c >= '0' && c <= '9') {
 		if id, ok := p.values.number(bytes.TrimRight(token, "NM")); ok {
 			return id
 		}

@@ -31,7 +31,8 @@ type framer struct {
 	closed bool
 }
 
-func newFramer(r io.Reader) *framer { return &framer{r: r, buf: make([]byte, 0, 4<<10), line: 1} }
+// newFramer starts with an empty buffer that has some room, and enlarges it as needed.
+func newFramer(r io.Reader, buf []byte) *framer { return &framer{r: r, buf: buf, line: 1} }
 
 // fill reads more, and keeps what is not consumed yet.
 func (f *framer) fill() error {

@@ -50,13 +50,18 @@ type History struct {
 
 const blockSize = 1 << 12
 
+// A record keeps together what a check reads of it, from one index to the other,
+// so that fewer lines of the processor's cache need fetching.
 type record struct {
-	key, input, old, output, process ID
-	invoked, completed               Moment
-	f, node, group, failure          symbol
-	txn                              uint32 // a transaction's number, from 1
-	outcome                          Type
-	saw, final, cas, read            bool
+	invoked               Moment
+	input, old, output    ID
+	f                     symbol
+	txn                   uint32 // a transaction's number, from 1
+	outcome               Type
+	saw, final, cas, read bool
+	completed             Moment
+	key, process          ID
+	node, group, failure  symbol
 }
 
 // A Moment is the place of one event in a history.
@@ -132,7 +137,7 @@ func (h *History) At(positions []int32) iter.Seq2[int32, Op] {
 func (h *History) touch(positions []int32) (sum int64) {
 	for _, i := range positions {
 		r := h.record(int(i))
-		sum += int64(r.key) + r.invoked.Time + int64(r.outcome)
+		sum += r.invoked.Index + int64(r.output) + r.completed.Index
 	}
 	return sum
 }

@@ -60,10 +60,12 @@ func readLog(in *framer, b *builder) error {
 	return nil
 }
 
+var loggers = [...][]byte{[]byte("jepsen.util"), []byte("jepsen.print")}
+
 // afterLogger cuts off a prefix such as "INFO  jepsen.util - ".
 func afterLogger(line []byte) (text []byte, found bool) {
-	for _, logger := range []string{"jepsen.util", "jepsen.print"} {
-		if _, rest, ok := bytes.Cut(line, []byte(logger)); ok {
+	for _, logger := range loggers {
+		if _, rest, ok := bytes.Cut(line, logger); ok {
 			return bytes.TrimPrefix(bytes.TrimPrefix(bytes.TrimLeft(rest, " "), []byte("- ")), []byte(": ")), true
 		}
 	}

@@ -69,7 +69,9 @@ func (rd Reader) ReadFile(ctx context.Context, path string) (*History, error) {
 // Read reads r to its end. A fault in the input is a [*LineError]. After an
 // error, a read of r may still be under way.
 func (rd Reader) Read(ctx context.Context, r io.Reader) (*History, error) {
-	return newBuilder(rd).read(ctx, r)
+	b := newBuilder(rd)
+	defer b.release()
+	return b.read(ctx, r)
 }
 
 func (b *builder) read(ctx context.Context, r io.Reader) (*History, error) {
@@ -83,7 +85,7 @@ func (b *builder) read(ctx context.Context, r io.Reader) (*History, error) {
 		defer b.ahead.stop()
 		text = b.ahead
 	}
-	in := newFramer(&watchedReader{ctx: ctx, r: text, b: b})
+	in := newFramer(&watchedReader{ctx: ctx, r: text, b: b}, b.buffer[:0])
 	first, err := in.skipSpace()
 	switch {
 	case errors.Is(err, io.EOF):

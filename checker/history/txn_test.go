@@ -90,7 +90,7 @@ func FuzzPlain(f *testing.F) {
 		if n == 0 {
 			return
 		}
-		in := newFramer(strings.NewReader(string(text)))
+		in := newFramer(strings.NewReader(string(text)), make([]byte, 0, 16))
 		event, err := in.balanced()
 		if err != nil || len(event) != n {
 			t.Fatalf("the event has %d bytes and not %d: %v", len(event), n, err)
