@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/rift-harness/rift/checker/consistency/internal/decide"
@@ -114,10 +113,13 @@ var views = [...]view{{model.Read, false, staleRead}, {model.Read, true, lostWri
 const maxRefuted = 32
 
 // search looks for every kind of anomaly on a key that is not linearizable.
-func (l *linearizable) search(all *census, k key) error {
-	spare := spareOps.Get().(*[]model.Op)
-	defer spareOps.Put(spare)
-	spec, ops, err := l.translate(all.budget, k.ops, spare)
+// It translates the key again if spec is nil.
+func (l *linearizable) search(all *census, k key, spec *model.Spec, ops []model.Op) (err error) {
+	if spec == nil {
+		var whole scratch
+		defer whole.release()
+		spec, ops, err = l.translate(all.budget, k.ops, &whole)
+	}
 	switch {
 	case err != nil:
 	case l.Model == Register:
@@ -125,11 +127,13 @@ func (l *linearizable) search(all *census, k key) error {
 	case l.Model == Append:
 		ops, err = l.withoutMisspelled(all, k, spec, ops)
 	}
+	var room scratch
+	defer room.release()
 	for i, v := range views {
 		if err != nil || all.refuted[i] == maxRefuted || (l.Model == Register && all.kinds[v.only]) {
 			continue
 		}
-		if cut, observes := l.cut(v, ops); observes {
+		if cut, observes := l.cut(v, ops, &room); observes {
 			var refuted bool
 			if refuted, err = l.try(all, k, spec, cut); refuted {
 				all.refuted[i]++
@@ -140,19 +144,22 @@ func (l *linearizable) search(all *census, k key) error {
 }
 
 // cut applies a view, and reports whether any observation is left.
-func (l *linearizable) cut(v view, ops []model.Op) (cut []model.Op, observes bool) {
-	kept := func(op model.Op) bool {
+func (l *linearizable) cut(v view, ops []model.Op, room *scratch) (cut []model.Op, observes bool) {
+	kept := func(op *model.Op) bool {
 		return op.Kind == v.kind && (op.Kind == model.CAS || l.h.Op(int(op.Source)).Final() == v.final)
 	}
-	if !slices.ContainsFunc(ops, kept) {
+	for i := 0; i < len(ops) && !observes; i++ {
+		observes = kept(&ops[i])
+	}
+	if !observes {
 		return nil, false
 	}
-	cut = make([]model.Op, 0, len(ops))
-	for _, op := range ops {
-		if kept(op) {
-			cut = append(cut, op)
+	cut = room.take(len(ops))
+	for i := range ops {
+		if kept(&ops[i]) {
+			cut = append(cut, ops[i])
 		} else {
-			cut = appendBlind(cut, op)
+			cut = appendBlind(cut, ops[i])
 		}
 	}
 	return cut, true
@@ -186,34 +193,27 @@ func (l *linearizable) try(all *census, k key, spec *model.Spec, cut []model.Op)
 // explain, because nothing had written their value, and returns the rest
 // in the memory of ops.
 func (l *linearizable) withoutSourceless(all *census, k key, spec *model.Spec, ops []model.Op) (rest []model.Op, err error) {
-	firstStored := map[model.Value]int64{spec.Initial: -1}
-	for _, op := range ops {
-		if _, known := firstStored[op.Value]; !known && decide.Stores(&op) {
-			firstStored[op.Value] = op.Call
+	sourceless := decide.Sourceless(spec.Initial, ops)
+	if len(sourceless) == 0 {
+		return ops, nil
+	}
+	writers := map[model.Value][]int32{} // failed ones too
+	for i, op := range l.h.At(k.ops) {
+		if value := model.Value(op.Input().ID()); !op.IsRead() {
+			writers[value] = append(writers[value], i)
 		}
 	}
-	writers := sync.OnceValue(func() map[model.Value][]int32 { // Failed ones count too.
-		byValue := map[model.Value][]int32{}
-		for i, op := range l.h.At(k.ops) {
-			if value := model.Value(op.Input().ID()); !op.IsRead() {
-				byValue[value] = append(byValue[value], i)
-			}
-		}
-		return byValue
-	})
 	rest = ops[:0]
-	for _, op := range ops {
-		value, observes := decide.Observes(&op)
-		anomaly := wrongfulRejection
-		switch stored, known := firstStored[value]; {
-		case op.Kind == model.Impossible:
-		case observes && !op.Pending() && (!known || stored > op.Return):
-			anomaly = l.nameSourceless(key{ops: writers()[value]}, op, value).anomaly
-		default:
+	for i, op := range ops {
+		if len(sourceless) == 0 || int(sourceless[0]) != i {
 			rest = append(rest, op)
 			continue
 		}
-		if rest = appendBlind(rest, op); !all.kinds[anomaly] {
+		anomaly := wrongfulRejection
+		if value, observes := decide.Observes(&op); observes {
+			anomaly = l.nameSourceless(key{ops: writers[value]}, op, value).anomaly
+		}
+		if rest, sourceless = appendBlind(rest, op), sourceless[1:]; !all.kinds[anomaly] {
 			_, err = l.try(all, k, spec, []model.Op{op})
 		}
 		if err = cmp.Or(err, all.budget.Poll()); err != nil {

@@ -14,7 +14,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"time"
 
 	"github.com/rift-harness/rift/checker/consistency/internal/decide"
@@ -81,9 +80,8 @@ func newLinearizable(c *check, initial history.Value) (*linearizable, error) {
 }
 
 func (l *linearizable) judge(b *limit.Budget, k key) (finding, error) {
-	spare := spareOps.Get().(*[]model.Op)
-	defer spareOps.Put(spare)
-	spec, ops, err := l.translate(b, k.ops, spare)
+	var room scratch
+	spec, ops, err := l.translate(b, k.ops, &room)
 	if err != nil {
 		return finding{}, err
 	}
@@ -94,17 +92,20 @@ func (l *linearizable) judge(b *limit.Budget, k key) (finding, error) {
 		}
 	}
 	if out.Verdict != judgement.Invalid {
+		room.release()
 		return finding{verdict: out.Verdict}, err
 	}
-	core := out.Core
-	if len(ops) <= maxSpareOps { // The core may lie in spare.
-		core = slices.Clone(core)
+	f := finding{verdict: judgement.Invalid}
+	f.explain = func() (*Counterexample, diagnosis, error) { return l.confirm(k, spec, out.Core, stock) }
+	if len(l.keys) == 1 {
+		f.search = func(all *census) error {
+			defer room.release()
+			return l.search(all, k, spec, ops)
+		}
+	} else { // The operations of many keys might not fit in memory together.
+		f.search = func(all *census) error { return l.search(all, k, nil, nil) }
 	}
-	return finding{
-		verdict: judgement.Invalid,
-		explain: func() (*Counterexample, diagnosis, error) { return l.confirm(k, spec, core, stock) },
-		search:  func(all *census) error { return l.search(all, k) },
-	}, err
+	return f, err
 }
 
 // decideOrJudge asks the deciders, and stock Porcupine if none applies.

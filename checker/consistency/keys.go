@@ -83,18 +83,20 @@ func (c *check) split() bool {
 	numbers := map[history.ID]int{}
 	guesses := make([]int32, 1<<bits.Len(uint(min(c.h.Len()/64, 1<<14)))) // They spare most look-ups in the map.
 	for i, op := range c.h.All() {
-		guess := &guesses[int(op.Key().ID()>>2)&(len(guesses)-1)]
-		n, known := int(*guess), true
-		if n >= len(c.keys) || c.keys[n].name.ID() != op.Key().ID() {
-			n, known = numbers[op.Key().ID()]
-		}
-		if !known {
-			if n = len(c.keys); n%4096 == 0 && b.Reserve(n*keyBytes) != nil {
-				return false
+		name := op.Key()
+		guess := &guesses[int(name.ID()>>2)&(len(guesses)-1)]
+		if n := int(*guess); n >= len(c.keys) || c.keys[n].name.ID() != name.ID() {
+			n, known := numbers[name.ID()]
+			if !known {
+				if n = len(c.keys); n%4096 == 0 && b.Reserve(n*keyBytes) != nil {
+					return false
+				}
+				numbers[name.ID()], c.keys = n, append(c.keys, key{name: name})
 			}
-			numbers[op.Key().ID()], c.keys = n, append(c.keys, key{name: op.Key()})
+			*guess = int32(n)
 		}
-		*guess, c.keys[n].ops = int32(n), append(c.keys[n].ops, int32(i))
+		k := &c.keys[*guess]
+		k.ops = append(k.ops, int32(i))
 	}
 	c.findings = make([]finding, len(c.keys))
 	return true

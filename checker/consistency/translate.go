@@ -156,15 +156,34 @@ func span(op history.Op) (call, ret int64) {
 	return op.Invoked().Index, end.Index
 }
 
-// spareOps holds memory for translate. Taking fresh pages for each of many small
+// A scratch lends memory for operations. Taking fresh pages for each of many small
 // keys would cost about as much as deciding them.
+type scratch struct{ ops *[]model.Op }
+
 var spareOps = sync.Pool{New: func() any { return new([]model.Op) }}
 
 // maxSpareOps keeps the memory of a long key from counting against the limit once it is judged.
 const maxSpareOps = 1 << 12
 
-// translate returns the operations at some positions. They may lie in spare, which it enlarges.
-func (t *translator) translate(b *limit.Budget, positions []int32, spare *[]model.Op) (*model.Spec, []model.Op, error) {
+// take returns room for n operations, which holds until the next take or the release.
+func (s *scratch) take(n int) []model.Op {
+	if n > maxSpareOps {
+		return make([]model.Op, 0, n)
+	} else if s.ops == nil {
+		s.ops = spareOps.Get().(*[]model.Op)
+	}
+	*s.ops = slices.Grow((*s.ops)[:0], n)
+	return *s.ops
+}
+
+func (s *scratch) release() {
+	if s.ops != nil {
+		spareOps.Put(s.ops)
+		s.ops = nil
+	}
+}
+
+func (t *translator) translate(b *limit.Budget, positions []int32, room *scratch) (*model.Spec, []model.Op, error) {
 	if err := b.Reserve(len(positions) * int(unsafe.Sizeof(model.Op{}))); err != nil {
 		return nil, nil, err
 	}
@@ -175,10 +194,7 @@ func (t *translator) translate(b *limit.Budget, positions []int32, spare *[]mode
 	case Append:
 		spec.Initial, spec.Texts = 0, []string{piece(t.initial.String(), model.Write, t.lists)}
 	}
-	verbs, ops := vocabularies[t.as], slices.Grow((*spare)[:0], len(positions))
-	if cap(ops) <= maxSpareOps {
-		*spare = ops
-	}
+	verbs, ops := vocabularies[t.as], room.take(len(positions))
 	for i, op := range t.source.At(positions) {
 		if !informative(op) {
 			continue

@@ -2,6 +2,7 @@ package history
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -108,4 +109,20 @@ func FuzzPlain(f *testing.F) {
 			}
 		}
 	})
+}
+
+// The scanners that read a word at a time must find an end at any place within it.
+func TestWordsEndAnywhere(t *testing.T) {
+	for length := 1; length <= 18; length++ {
+		for after := range 256 {
+			digits, rest := "908172635445362719"[:length], string([]byte{byte(after)})+`x"1234567`
+			want, _ := strconv.ParseInt("-"+digits, 10, 64)
+			if id, n := leadingInt([]byte("-" + digits + rest)); (after < '0' || after > '9') && (id != Integer(want).id || n != length+1) {
+				t.Fatalf("-%s before %q is read as %d, of %d bytes", digits, rest, int64(id)>>2, n)
+			}
+			if text, _ := unquote([]byte(`"`+digits+rest), 0); after != '"' && string(text) != digits+rest[:2] {
+				t.Fatalf("%s before %q is read as %q", digits, rest, text)
+			}
+		}
+	}
 }

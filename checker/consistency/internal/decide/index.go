@@ -28,9 +28,8 @@ func (x *index) reset(n int) {
 
 // find returns the slot that holds key, or else the free one that would.
 func (x *index) find(key uint64) *indexSlot {
-	const golden = 0x9e3779b97f4a7c15
-	hash := key * golden
-	for i := int((hash ^ hash>>32) * golden >> (x.shift & 63)); ; i = (i + 1) & (len(x.slots) - 1) {
+	// Fibonacci hashing gives values that count upwards, as most do, hardly a collision.
+	for i := int(key * 0x9e3779b97f4a7c15 >> (x.shift & 63)); ; i = (i + 1) & (len(x.slots) - 1) {
 		if s := &x.slots[i]; !s.used || s.key == key {
 			return s
 		}

@@ -97,7 +97,7 @@ type config[M mask] struct {
 func (s *search[M]) start(b *limit.Budget, t *timeline, reuse bool) *search[M] {
 	*s = search[M]{window: s.onto(t), budget: b, reuse: reuse, goal: none, seen: s.seen, queue: s.queue, options: s.options,
 		configs: resized(s.configs, min(2*len(t.ops)+2, 1<<16))[:0]}
-	s.seen.reset(min(len(t.ops), 1<<14))
+	s.seen.reset(min(len(t.ops)/2, 1<<14))
 	if !reuse && s.spends() {
 		s.penalty = 6*t.width + 8
 	}

@@ -19,14 +19,10 @@ import (
 // a chain is contiguous and in that order, so what is left is to order chains.
 func uniqueValues(initial model.Value, ops []model.Op) (judgement.Verdict, []int32) {
 	n := len(ops)
-	g := new(lineage)
-	if n <= maxRecycled {
-		g = spareLineages.Get().(*lineage)
-		defer func() { g.ops = nil; spareLineages.Put(g) }()
-	}
-	g.ops, g.start = ops, int32(n)
+	g := newLineage(initial, ops)
+	defer g.release()
 	g.neededBy, g.replacedBy, g.firstRead, g.nextRead = nones(g.neededBy, n), nones(g.replacedBy, n+1), nones(g.firstRead, n+1), resized(g.nextRead, n)
-	if verdict, suspects := g.link(initial); verdict != judgement.Valid {
+	if verdict, suspects := g.link(); verdict != judgement.Valid {
 		return verdict, suspects
 	}
 	if suspects := g.layOut(); suspects != nil {
@@ -36,6 +32,53 @@ func uniqueValues(initial model.Value, ops []model.Op) (judgement.Verdict, []int
 }
 
 var spareLineages = sync.Pool{New: func() any { return new(lineage) }}
+
+// newLineage returns a lineage that knows only the source of the initial value.
+func newLineage(initial model.Value, ops []model.Op) *lineage {
+	g := spareLineages.Get().(*lineage)
+	g.ops, g.start = ops, int32(len(ops))
+	stores := 1
+	for i := range ops {
+		if ops[i].Kind != model.Read {
+			stores++
+		}
+	}
+	g.sources.reset(stores)
+	g.sources.add(uint64(initial), g.start)
+	return g
+}
+
+func (g *lineage) release() {
+	if len(g.ops) <= maxRecycled {
+		g.ops = nil
+		spareLineages.Put(g)
+	}
+}
+
+// Sourceless returns the positions of the operations on a register that no order
+// could explain: each contradicts itself, or was over before any store of the
+// value that it observed began.
+func Sourceless(initial model.Value, ops []model.Op) (positions []int32) {
+	g := newLineage(initial, ops)
+	defer g.release()
+	for i := range g.start {
+		if op := &ops[i]; Stores(op) {
+			g.sources.add(uint64(op.Value), i)
+		}
+	}
+	for i := range g.start {
+		op := &ops[i]
+		sourceless := op.Kind == model.Impossible
+		if value, observes := Observes(op); observes && !op.Pending() {
+			first, stored := g.sources.get(uint64(value))
+			sourceless = !stored || (first != g.start && ops[first].Call > op.Return)
+		}
+		if sourceless {
+			positions = append(positions, i)
+		}
+	}
+	return positions
+}
 
 // A lineage says where each observed value came from.
 type lineage struct {
@@ -70,10 +113,8 @@ func (g *lineage) proof(i int32) []int32 {
 
 // link joins each observer to its source. A pending operation that nothing
 // observed is left out, which can only help the others.
-func (g *lineage) link(initial model.Value) (judgement.Verdict, []int32) {
+func (g *lineage) link() (judgement.Verdict, []int32) {
 	const several = -2
-	g.sources.reset(len(g.ops) / 2)
-	g.sources.add(uint64(initial), g.start)
 	for i := range g.ops {
 		if op := &g.ops[i]; Stores(op) {
 			if source, known := g.sources.add(uint64(op.Value), int32(i)); known {
