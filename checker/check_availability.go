@@ -62,10 +62,17 @@ func (c availability) judgeWrites(a *Run, elsewhere []Outage) (violations, doubt
 	writers := a.writers()
 	owed := c.owedTime(a, writers)
 	var needless []Interval
-	var lost time.Duration
+	var lost, excused time.Duration
 	for _, o := range a.Outages {
 		w := o.interval()
-		longest = max(longest, owed.Overlap(w))
+		var afar time.Duration
+		if w.Length() > a.Recovery {
+			surely, _ := a.ledFromAfar(w)
+			for _, part := range surely {
+				afar += owed.Overlap(Interval{part.From, min(part.To, w.To)})
+			}
+		}
+		longest, excused = max(longest, owed.Overlap(w)-afar), excused+afar
 		if due, sure, ok := c.overdue(a, w, writers); ok {
 			f := Finding{From: w.From, To: w.To, Text: fmt.Sprintf("no write succeeded for %s, from %s to %s, though from %s %s for over the recovery bound of %s, %s",
 				trace.Seconds(w.Length()), trace.Seconds(w.From), trace.Seconds(w.To), trace.Seconds(due.From),
@@ -74,7 +81,7 @@ func (c availability) judgeWrites(a *Run, elsewhere []Outage) (violations, doubt
 			case a.Starved(due):
 				doubts = append(doubts, a.BlameMachine(f, due))
 			case !sure:
-				f.Text += "; but delays kept one node far from the others, and no status shows whether it was the leader"
+				f.Text += "; but delays may have kept a leader in office, and too far from its quorum to commit in time"
 				doubts = append(doubts, f)
 			default:
 				violations = append(violations, f)
@@ -104,7 +111,7 @@ func (c availability) judgeWrites(a *Run, elsewhere []Outage) (violations, doubt
 	if total <= min(a.ElectionTimeout, a.Load.Length()/20) {
 		doubts = append(doubts, Finding{From: a.Load.From, To: a.Load.To, Text: "progress was never owed for more than a moment: at no other time " + c.owedWhen()})
 	}
-	return violations, doubts, total, longest
+	return violations, doubts, total - excused, longest
 }
 
 func (c availability) owedWhen() string {
@@ -151,27 +158,31 @@ func (c availability) owedTime(a *Run, writers hostSet) Intervals {
 
 // overdue finds a stretch of an outage, as long as the recovery bound, all
 // through which the same nodes could have made progress. A quorum that keeps
-// changing needs one election after another, and owes nothing. The stretch is
-// not sure if it takes a guess that the leader was not a node far from the others.
+// changing needs one election after another, and owes nothing. Time does not count
+// in which a leader was far from its quorum. The stretch is not sure if one may have been.
 func (c availability) overdue(a *Run, outage Interval, writers hostSet) (due Interval, sure, found bool) {
 	if outage.Length() <= a.Recovery {
 		return due, false, false
 	}
-	starts, afar := append([]time.Duration{outage.From}, a.changesIn(outage)...), a.ledFromAfar(outage)
-	for _, w := range afar {
-		starts = append(starts, w.To)
-	}
-	for _, from := range starts {
-		w := Interval{from + 1, from + a.Recovery}
-		if from >= outage.To-a.Recovery || !c.owes(a, w, writers) {
-			continue
-		} else if !afar.Touches(w) {
-			return w, true, true
-		} else if len(a.Groups) == 0 && !found {
-			due, found = w, true
+	surely, perhaps := a.ledFromAfar(outage)
+	for i, afar := range []Intervals{perhaps, surely} {
+		starts := append([]time.Duration{outage.From}, a.changesIn(outage)...)
+		for _, w := range afar {
+			starts = append(starts, w.To)
+		}
+		for _, from := range starts {
+			w := Interval{from + 1, from + a.Recovery}
+			for _, part := range afar.since(w.From) {
+				if part.From <= w.To {
+					w.To += part.To - max(part.From, from)
+				}
+			}
+			if w.To < outage.To && c.owes(a, w, writers) {
+				return w, i == 0, true
+			}
 		}
 	}
-	return due, false, found
+	return due, false, false
 }
 
 // owes reports whether a node that writing clients could reach was, all

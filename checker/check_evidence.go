@@ -57,7 +57,11 @@ func (t *evidenceTally) Result() Result {
 	if failed, ok := trace.Find(a.Events, trace.Failed); ok {
 		doubt(failed.Time, "the harness failed: "+failed.Text)
 	} else if _, ok := trace.Find(a.Events, trace.Finished); !ok {
-		doubt(a.Load.To, "the run was interrupted at "+trace.Seconds(a.Load.To))
+		end := a.Load.To
+		if n := a.History.Len(); n > 0 { // A killed run may have logged nothing else for a while.
+			end = max(end, when(a.History.Op(n-1)))
+		}
+		doubt(end, "the run was interrupted at "+trace.Seconds(end))
 	}
 	faults, proofs := 0, 0
 	for _, e := range a.Events {

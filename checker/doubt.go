@@ -132,7 +132,7 @@ func (a *Run) starting(node int, at time.Duration, s trace.Sample) bool {
 
 func (t *Timeline) lastProbeError(node string) string {
 	for _, s := range slices.Backward(t.Samples) {
-		if s.Node == node && s.Error != "" {
+		if s.Node == node && s.Error != "" && s.Time >= t.Load.From {
 			return ": " + s.Error
 		}
 	}

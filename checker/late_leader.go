@@ -1,33 +1,51 @@
 package checker
 
 import (
+	"cmp"
 	"slices"
 	"time"
+
+	"github.com/rift-harness/rift/nemesis"
 )
 
 // ledFromAfar returns the times in w at which a leader could reach its quorum only
-// through delays of an election timeout or more, with the grace of those delays. If
-// they grew in small steps its heartbeats never stopped, so Raft had no reason to
-// replace it. Its writes then do commit, but after their clients have given up.
-func (t *Timeline) ledFromAfar(w Interval) Intervals {
-	faults, edges := t.InForce(w), append([]time.Duration{w.From, w.To}, t.changesIn(w)...)
+// through delays that outlast an election timeout or a client's patience. If they
+// grew in small steps its heartbeats never stopped, so Raft had no reason to replace
+// it. Its writes then do commit, but after their clients have given up.
+//
+// Perhaps has those times and more: the ones that depend on how much gets through a
+// lossy link, or on who leads where no status shows it.
+func (t *Timeline) ledFromAfar(w Interval) (surely, perhaps Intervals) {
+	faults := t.InForce(Interval{w.From - nemesis.TCPBackoff(Forever), w.To})
+	edges := append([]time.Duration{w.From, w.To}, t.changesIn(w)...)
 	for _, f := range faults {
-		edges = append(edges, f.From, f.To)
+		edges = append(edges, f.From, f.To, f.graceEnd())
 	}
 	slices.Sort(edges)
-	var afar []Interval
 	for _, r := range t.reignsIn(w) {
 		for i := 1; i < len(edges); i++ {
 			in := Interval{max(edges[i-1], w.From, r.Began) + 1, min(edges[i], w.To, r.Ended) - 1}
 			if in.From > in.To || t.dead[r.Node][r.Node].Touches(in) || t.LacksQuorum(r.Node, in) {
 				continue
 			}
-			if late, grace := t.latePeers(r.Node, faults, in); late != 0 && (t.working(r.Node, in)&^late).Size() < t.quorumIn(in) {
-				afar = append(afar, Interval{in.From, min(in.To+grace, r.Ended)})
+			p, quorum := t.peersOf(r.Node, faults, in), t.quorumIn(in)
+			if p.late|p.oftenLate == 0 || (p.up&^p.impaired&^p.late&^p.oftenLate).Size() >= quorum {
+				continue
+			}
+			in = Interval{in.From - 1, min(in.To+1+p.drain, r.Ended)}
+			if perhaps = append(perhaps, in); len(t.Groups) > 0 && (p.up&^p.late).Size() < quorum && (p.up&^p.impaired).Size() >= quorum {
+				surely = append(surely, in)
 			}
 		}
 	}
-	return union(afar)
+	return union(surely), union(perhaps)
+}
+
+func (f Fault) graceEnd() time.Duration {
+	if f.Excuse.Grace == nil {
+		return f.To
+	}
+	return f.To + f.Excuse.Grace(f.Length())
 }
 
 // reignsIn returns those that touch w. Where no leader is shown, any node may be it.
@@ -45,12 +63,23 @@ func (t *Timeline) reignsIn(w Interval) (reigns []Reign) {
 	return reigns
 }
 
-// latePeers returns the peers whose round trips with a node are delayed by an election
-// timeout or more all through w, and the longest grace of its delays that end with w.
-func (t *Timeline) latePeers(node int, faults []Fault, w Interval) (late hostSet, grace time.Duration) {
-	added := make([]time.Duration, len(t.Nodes))
+// peers says how the voters stand to one node, while no fault begins or ends.
+type peers struct {
+	up              hostSet       // sound and not cut off from it; it is one of them
+	impaired        hostSet       // behind links that are harmed otherwise than by delays
+	late, oftenLate hostSet       // all round trips take too long; some of them do
+	drain           time.Duration // how long the packets take that a delay still holds when it ends with this time
+}
+
+func (t *Timeline) peersOf(node int, faults []Fault, w Interval) (p peers) {
+	for peer := range t.Nodes {
+		if t.voters.Has(peer) && (peer == node || !t.unsound[peer][peer].Touches(w)) {
+			p.up |= 1 << peer
+		}
+	}
+	always, atMost, ending := make([]time.Duration, len(t.Nodes)), make([]time.Duration, len(t.Nodes)), false
 	for _, f := range faults {
-		if f.Excuse.Late == 0 || f.From > w.From || f.To < w.To {
+		if f.From > w.From || f.graceEnd() < w.To {
 			continue
 		}
 		for _, l := range f.Links {
@@ -58,31 +87,29 @@ func (t *Timeline) latePeers(node int, faults []Fault, w Interval) (late hostSet
 			if peer == node {
 				near, peer = peer, near
 			}
-			if near != node || peer < 0 || peer == t.clients() {
-				continue
-			}
-			if f.To <= w.To+1 && f.Excuse.Grace != nil {
-				grace = max(grace, f.Excuse.Grace(f.Length()))
-			}
-			if added[peer] += f.Excuse.Late; added[peer] >= t.ElectionTimeout {
-				late |= 1 << peer
+			switch e := f.Excuse; {
+			case near != node || peer < 0 || peer == t.clients():
+			case e.Out:
+				p.up &^= 1 << peer
+			case e.Late == 0 && e.Grace != nil:
+				p.impaired |= 1 << peer
+			case e.Late > 0 && f.To >= w.To:
+				if atMost[peer], ending = atMost[peer]+e.Late, ending || f.To <= w.To+1; !e.Sparing {
+					always[peer] += e.Late
+				}
 			}
 		}
 	}
-	return late, grace
-}
-
-// working returns the sound voters whose links with a node were at worst impaired in w,
-// and were neither cut nor within the grace of a cut. The node itself is one of them.
-func (t *Timeline) working(node int, w Interval) (s hostSet) {
-	cut := func(i, j int) bool {
-		rest := t.unsound[i][j].since(w.From)
-		return len(rest) > 0 && rest[0].From <= w.To && t.dead[i][j].Touches(Interval{rest[0].From, w.To})
-	}
+	limit := min(t.ElectionTimeout, cmp.Or(t.Timeout, Forever))
 	for peer := range t.Nodes {
-		if t.voters.Has(peer) && (peer == node || !t.unsound[peer][peer].Touches(w) && !cut(node, peer) && !cut(peer, node)) {
-			s |= 1 << peer
+		if always[peer] >= limit {
+			p.late |= 1 << peer
+		} else if atMost[peer] >= limit {
+			p.oftenLate |= 1 << peer
 		}
 	}
-	return s
+	if ending {
+		p.drain = slices.Max(atMost)
+	}
+	return p
 }

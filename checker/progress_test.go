@@ -28,6 +28,19 @@ func TestAvailability(t *testing.T) {
 		{name: "they are only a little late", want: invalid, write: stuck(func(s *script) { ramp(s, 1, "n1>n2 n1>n3") })},
 		{name: "it has a prompt quorum", want: invalid, write: stuck(func(s *script) { ramp(s, 4, "n1>n2") })},
 		{name: "its other peer is only a little late", want: invalid, write: stuck(func(s *script) { ramp(s, 4, "n1>n2"); ramp(s, 1, "n1>n3") })},
+		{name: "its other peer is behind a lossy link", want: unknown, says: "4 times over", write: stuck(func(s *script) {
+			ramp(s, 4, "n1>n2")
+			s.fault(1500, 6000, trace.Event{Kind: "loss", Links: links("n1-n3")})
+		})},
+		{name: "only some of its packets are late", want: unknown, write: stuck(func(s *script) {
+			s.fault(1500, 6000, trace.Event{Kind: "reorder", Links: links("n1>n2 n1>n3")})
+		})},
+		{name: "they are late for moments", want: invalid, write: stuck(func(s *script) {
+			for at := 1500; at < 6000; at += 1000 {
+				s.fault(at, at+50, trace.Event{Kind: "delay", Links: links("n1-n2 n1-n3")})
+			}
+		})},
+		{name: "clients wait less than an election timeout", want: valid, says: "owed for 5.88 s", write: stuck(func(s *script) { s.Timeout = ms(100); ramp(s, 1, "n1>n2 n1>n3") })},
 		{name: "its other peer is cut off", want: valid, write: stuck(func(s *script) { ramp(s, 4, "n1>n2"); s.cut(1500, 6000, "n1-n3") })},
 		{name: "the outage goes on when only a little delay is left", want: invalid, write: func(s *script) {
 			for range 3 {
@@ -36,7 +49,7 @@ func TestAvailability(t *testing.T) {
 			s.fault(1500, 9000, trace.Event{Kind: "delay", Links: links("n1>n2 n1>n3")})
 			s.outage(2000, 9000)
 		}},
-		{name: "no status shows whether the far node leads", want: unknown, says: "no status shows", write: stuck(func(s *script) { s.ShowsTerms = false; ramp(s, 4, "n3>n1 n3>n2") })},
+		{name: "no status shows whether the far node leads", want: unknown, says: "may have kept a leader", write: stuck(func(s *script) { s.ShowsTerms = false; ramp(s, 4, "n3>n1 n3>n2") })},
 		{name: "it is cut off too", want: invalid, write: stuck(func(s *script) { ramp(s, 4, "n1>n2 n1>n3"); s.cut(2500, 6000, "n1-n2 n1-n3") })},
 		{name: "it has been replaced", want: invalid, write: stuck(func(s *script) { ramp(s, 4, "n1>n2 n1>n3"); s.elect(2500, "n2", 3) })},
 		{name: "a failover", want: valid, write: func(s *script) { s.kill(2000, 6000, "n1"); s.outage(2000, 2600) }},

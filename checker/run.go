@@ -22,7 +22,8 @@ type Setup struct {
 	// Lookback is how long a leader must have been in good health for its loss
 	// to be needless.
 	Lookback time.Duration
-	Level    Level // that transactions are held to
+	Timeout  time.Duration // of each operation
+	Level    Level         // that transactions are held to
 
 	TermsWithheld bool     // some versions of the store show terms, and this run's did not
 	ListedGroups  []string // the Raft groups that the system file deals the keys out to

@@ -89,6 +89,8 @@ func plannedAs(e trace.Event) nemesis.Entry {
 		settings = `{"by": "120ms"}`
 	case kind == "loss":
 		settings = `{"percent": "20%"}`
+	case kind == "reorder":
+		settings = `{"by": "300ms", "percent": "1%"}`
 	case kind == "slight loss":
 		kind, settings = "loss", `{"percent": "1%"}`
 	case kind == "slight delay":

@@ -1,6 +1,7 @@
 package checker
 
 import (
+	"fmt"
 	"slices"
 	"sort"
 	"strings"
@@ -229,6 +230,7 @@ func (t *Timeline) WinnerIn(group string, at time.Duration) string {
 func (t *Timeline) Describe(w Interval) string {
 	const most = 3
 	var texts []string
+	stacked, middle := map[string]int{}, w.From+w.Length()/2 // Equal delays add up.
 	latest, during := Fault{}, "during and after "
 	for _, f := range t.Faults {
 		switch {
@@ -237,11 +239,19 @@ func (t *Timeline) Describe(w Interval) string {
 			if !slices.Contains(texts, f.Text) {
 				texts = append(texts, f.Text)
 			}
+			if f.Excuse.Late > 0 && f.From <= middle && f.To >= middle {
+				stacked[f.Text]++
+			}
 			if f.To+t.ElectionTimeout >= w.To {
 				during = "during "
 			}
 		case f.To < w.From && f.To > latest.To:
 			latest = f
+		}
+	}
+	for i, text := range texts {
+		if stacked[text] > 1 {
+			texts[i] += fmt.Sprintf(" %d times over", stacked[text])
 		}
 	}
 	switch {

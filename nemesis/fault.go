@@ -70,6 +70,8 @@ type Excuse struct {
 	Mild bool
 	// Late is by how much it holds back the packets on its links.
 	Late time.Duration
+	// Sparing says that it holds back only some of them.
+	Sparing bool
 	// Restarts says that a node's process starts afresh when the fault is undone.
 	// It counts as unhealthy until it has started, up to the system's start timeout.
 	Restarts bool

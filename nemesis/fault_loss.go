@@ -25,7 +25,9 @@ func (f *loss) Apply(_ context.Context, s *Strike) (Undo, error) {
 	return s.Harm(Harm{Loss: f.Percent})
 }
 
-func (f *loss) Excuse(Cluster) Excuse { return Excuse{Grace: TCPBackoff, Mild: f.Percent < 5} }
+func (f *loss) Excuse(Cluster) Excuse {
+	return Excuse{Grace: TCPBackoff, Mild: f.Percent < 5, Out: f.Percent == 100 && len(f.Ports) == 0}
+}
 
 // Bit is not content with packets that the dice spared.
 func (*loss) Bit(e trace.Evidence) bool {

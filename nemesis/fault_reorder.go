@@ -34,7 +34,11 @@ func (f *reorder) Apply(_ context.Context, s *Strike) (Undo, error) {
 	return s.Harm(Harm{Hold: f.Percent, Delay: f.by(s.Cluster)})
 }
 
-func (f *reorder) Excuse(c Cluster) Excuse { return Lateness(c, f.by(c)) }
+func (f *reorder) Excuse(c Cluster) Excuse {
+	e := Lateness(c, f.by(c))
+	e.Sparing = true
+	return e
+}
 
 // Bit is not content with packets that the dice spared.
 func (*reorder) Bit(e trace.Evidence) bool {
