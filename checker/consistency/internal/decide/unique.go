@@ -18,6 +18,9 @@ import (
 // value, the reads of the new one and so on form a chain. In any linearization
 // a chain is contiguous and in that order, so what is left is to order chains.
 func uniqueValues(initial model.Value, ops []model.Op) (judgement.Verdict, []int32) {
+	if endsAmbiguously(initial, ops) {
+		return judgement.Unknown, nil
+	}
 	n := len(ops)
 	g := newLineage(initial, ops)
 	defer g.release()
@@ -29,6 +32,28 @@ func uniqueValues(initial model.Value, ops []model.Op) (judgement.Verdict, []int
 		return judgement.Invalid, suspects
 	}
 	return g.arrange()
+}
+
+// endsAmbiguously reports whether the last observer, with which link begins, has
+// several possible sources. Where values repeat, that shows within a few operations.
+func endsAmbiguously(initial model.Value, ops []model.Op) bool {
+	for last := len(ops) - 1; last >= 0; last-- {
+		value, observes := Observes(&ops[last])
+		if !observes || ops[last].Pending() {
+			continue
+		}
+		stored := value == initial
+		for i := range ops {
+			if ops[i].Value == value && Stores(&ops[i]) {
+				if stored {
+					return true
+				}
+				stored = true
+			}
+		}
+		break
+	}
+	return false
 }
 
 var spareLineages = sync.Pool{New: func() any { return new(lineage) }}
@@ -62,22 +87,24 @@ func Sourceless(initial model.Value, ops []model.Op) (positions []int32) {
 	g := newLineage(initial, ops)
 	defer g.release()
 	for i := range g.start {
-		if op := &ops[i]; Stores(op) {
+		op := &ops[i]
+		if value, observes := Observes(op); op.Kind == model.Impossible {
+			positions = append(positions, i)
+		} else if observes && !op.Pending() {
+			if _, stored := g.sources.get(uint64(value)); !stored {
+				positions = append(positions, i)
+			}
+		}
+		if Stores(op) {
 			g.sources.add(uint64(op.Value), i)
 		}
 	}
-	for i := range g.start {
-		op := &ops[i]
-		sourceless := op.Kind == model.Impossible
-		if value, observes := Observes(op); observes && !op.Pending() {
-			first, stored := g.sources.get(uint64(value))
-			sourceless = !stored || (first != g.start && ops[first].Call > op.Return)
-		}
-		if sourceless {
-			positions = append(positions, i)
-		}
-	}
-	return positions
+	// A store that began after its observer did may still have been in time.
+	return slices.DeleteFunc(positions, func(i int32) bool {
+		value, observes := Observes(&ops[i])
+		first, stored := g.sources.get(uint64(value))
+		return observes && stored && ops[first].Call <= ops[i].Return
+	})
 }
 
 // A lineage says where each observed value came from.
