@@ -131,7 +131,7 @@ func (v *Variant) Setup() checker.Setup {
 		TermsWithheld: v.termless, ListedGroups: v.Store.GroupNames(), ForeignPorts: v.Store.ForeignPorts(),
 		Eventual: p.Consistency == system.Eventual, Survives: p.Survives, Lookback: v.Length(v.Checks.Lookback),
 		Workload: v.Workload.Describe(), Plan: v.Faults, Drawn: v.BestEffort, Asked: slices.Concat(v.Requires, v.Expect),
-		Level: cmp.Or(v.Checks.Level, p.Isolation).OrStrictest(), Routed: v.Store.Client.Route.Moves(), Timeout: time.Duration(v.Settings().Timeout),
+		Level: cmp.Or(v.Checks.Level, p.Isolation).OrStrictest(), Routed: v.Store.Client.Route.Moves(), Timeout: v.Settings().Timeout,
 	}
 }
 
