@@ -23,9 +23,12 @@ func (crashes) Missing(Setup) string { return "" }
 
 // Judge finds exits and panics that no fault asked for or excuses.
 func (crashes) Judge(_ context.Context, a *Run) (Result, error) {
-	var violations []Finding
+	var violations, hung []Finding
 	var excused []string
 	for _, e := range a.Events {
+		if e.Type == trace.Hung {
+			hung = append(hung, Finding{Text: "at " + trace.Seconds(e.Time) + ", " + e.Text})
+		}
 		if (e.Type != trace.Exit && e.Type != trace.Panic) || len(e.Nodes) == 0 {
 			continue
 		}
@@ -48,8 +51,8 @@ func (crashes) Judge(_ context.Context, a *Run) (Result, error) {
 	}
 	r := Conclude(violations, doubts, summary)
 	// No store promises how soon it ends, but a reader should know that a stop was a kill.
-	if e, hung := trace.Find(a.Events, trace.Hung); hung {
-		r.qualify("at " + trace.Seconds(e.Time) + ", " + e.Text)
+	if len(hung) > 0 {
+		r.qualify(Conclude(hung, nil, "").Summary)
 	}
 	return r, nil
 }

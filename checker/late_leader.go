@@ -1,7 +1,6 @@
 package checker
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -9,12 +8,12 @@ import (
 )
 
 // ledFromAfar returns the times in w at which a leader could reach its quorum only
-// through delays that outlast an election timeout or a client's patience. If they
-// grew in small steps its heartbeats never stopped, so Raft had no reason to replace
-// it. Its writes then do commit, but after their clients have given up.
+// through delays that outlast its clients' timeout. If they grew in small steps its
+// heartbeats never stopped, so Raft had no reason to replace it. Its writes then do
+// commit, but after their clients have given up.
 //
-// Perhaps has those times and more: the ones that depend on how much gets through a
-// lossy link, or on who leads where no status shows it.
+// Perhaps has those times and more: the ones that depend on how many round trips a write
+// takes, on how much gets through a lossy link, or on who leads where no status shows it.
 func (t *Timeline) ledFromAfar(w Interval) (surely, perhaps Intervals) {
 	faults := t.InForce(Interval{w.From - nemesis.TCPBackoff(Forever), w.To})
 	edges := append([]time.Duration{w.From, w.To}, t.changesIn(w)...)
@@ -63,11 +62,15 @@ func (t *Timeline) reignsIn(w Interval) (reigns []Reign) {
 	return reigns
 }
 
+// tripsInAWrite is how many round trips a write may take: it is forwarded, waits for
+// the one before, and is committed, and its client may be as far away.
+const tripsInAWrite = 4
+
 // peers says how the voters stand to one node, while no fault begins or ends.
 type peers struct {
 	up              hostSet       // sound and not cut off from it; it is one of them
 	impaired        hostSet       // behind links that are harmed otherwise than by delays
-	late, oftenLate hostSet       // all round trips take too long; some of them do
+	late, oftenLate hostSet       // all writes take too long; some of them may
 	drain           time.Duration // how long the packets take that a delay still holds when it ends with this time
 }
 
@@ -100,11 +103,10 @@ func (t *Timeline) peersOf(node int, faults []Fault, w Interval) (p peers) {
 			}
 		}
 	}
-	limit := min(t.ElectionTimeout, cmp.Or(t.Timeout, Forever))
 	for peer := range t.Nodes {
-		if always[peer] >= limit {
+		if always[peer] >= t.Timeout {
 			p.late |= 1 << peer
-		} else if atMost[peer] >= limit {
+		} else if atMost[peer] >= min(t.ElectionTimeout, t.Timeout/tripsInAWrite) {
 			p.oftenLate |= 1 << peer
 		}
 	}

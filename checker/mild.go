@@ -3,6 +3,7 @@ package checker
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/rift-harness/rift/checker/trace"
 	"github.com/rift-harness/rift/nemesis"
@@ -25,20 +26,52 @@ func (t *Timeline) stackDelays() {
 			}
 		}
 		stacked := nemesis.Lateness(t.Cluster, total)
-		f.Excuse.Grace, f.Excuse.Mild, held = stacked.Grace, stacked.Mild, append(held, f)
+		f.Excuse.Grace, f.Excuse.Degrades, f.Excuse.Mild = stacked.Grace, stacked.Degrades, stacked.Mild
+		held = append(held, f)
 	}
 }
 
-// doubtMildFaults judges liveness again as if mild faults excused nothing, and takes
-// what fails only then for unknown. A little loss all through a run would otherwise
-// excuse a storm of elections.
-func (a *Run) doubtMildFaults(ctx context.Context, results map[Name]Result, check func(Kind) Check) error {
-	if !slices.ContainsFunc(a.Faults, func(f Fault) bool { return f.Excuse.Mild }) {
+// withoutExcuses returns the timeline in which some faults excuse nothing, or nil if the run has none of them.
+func (a *Run) withoutExcuses(which func(nemesis.Excuse) bool) *Timeline {
+	if !slices.ContainsFunc(a.Faults, func(f Fault) bool { return which(f.Excuse) }) {
 		return nil
 	}
 	setup := a.Setup
-	setup.strict = true
-	strict := NewRun(NewTimeline(setup, a.Events, a.Samples, a.History), a.History, a.Options)
+	setup.unexcused = which
+	return NewTimeline(setup, a.Events, a.Samples, a.History)
+}
+
+// timeWithQuorum returns for how long under load some node had healthy links to a quorum.
+func (t *Timeline) timeWithQuorum() (total time.Duration) {
+	for w := range t.stretches() {
+		if slices.ContainsFunc(t.Voters, func(node string) bool { return t.HasQuorum(t.index(node), w) }) {
+			total += w.Length()
+		}
+	}
+	return total
+}
+
+// strictTimeline takes the excuse from mild faults. It takes it from all that only
+// degrade if they leave no quorum healthy for most of the run, since the checks would
+// then have next to nothing to judge. It returns nil if nothing changes.
+func (a *Run) strictTimeline() *Timeline {
+	if healthy, half := a.timeWithQuorum(), a.Load.Length()/2; healthy < half {
+		if t := a.withoutExcuses(func(e nemesis.Excuse) bool { return e.Degrades }); t != nil && t.timeWithQuorum()-healthy > half {
+			return t
+		}
+	}
+	return a.withoutExcuses(func(e nemesis.Excuse) bool { return e.Mild })
+}
+
+// doubtMildFaults judges liveness again on the strict timeline, and takes what fails
+// only then for unknown. A little loss all through a run would otherwise excuse a
+// storm of elections.
+func (a *Run) doubtMildFaults(ctx context.Context, results map[Name]Result, check func(Kind) Check) error {
+	t := a.strictTimeline()
+	if t == nil {
+		return nil
+	}
+	strict := NewRun(t, a.History, a.Options)
 	for name, r := range results {
 		if k := name.Kind(); k.Family != Liveness || !k.TimesOnly || r.Verdict == Invalid {
 			continue
@@ -47,7 +80,7 @@ func (a *Run) doubtMildFaults(ctx context.Context, results map[Name]Result, chec
 		if err != nil {
 			return err
 		} else if again.Verdict == Invalid {
-			again.Verdict, again.Summary = Unknown, "only a mild fault may account for this: "+again.Summary
+			again.Verdict, again.Summary = Unknown, "only a fault that is mild, or that degrades the whole cluster for most of the run, may account for this: "+again.Summary
 		}
 		results[name] = again
 	}

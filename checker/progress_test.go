@@ -20,16 +20,23 @@ func TestAvailability(t *testing.T) {
 	}
 	ramp := func(s *script, steps int, which string) {
 		for i := range steps {
-			s.fault(1500+300*i, 6000, trace.Event{Kind: "delay", Links: links(which)})
+			s.fault(1200+200*i, 6000, trace.Event{Kind: "delay", Links: links(which)})
 		}
 	}
 	try(t, Availability, []trial{
-		{name: "the leader's packets come later than clients wait", want: valid, write: stuck(func(s *script) { ramp(s, 4, "n1>n2 n1>n3") })},
+		{name: "the leader's packets come later than clients wait", want: valid, write: stuck(func(s *script) { ramp(s, 5, "n1>n2 n1>n3") })},
+		{name: "a write of two round trips would be too late", want: unknown, write: stuck(func(s *script) { ramp(s, 3, "n1>n2 n1>n3") })},
+		{name: "the whole cluster is throttled for most of the run", want: unknown, says: "degrades the whole", write: stuck(func(s *script) {
+			s.fault(1000, scriptEnd, trace.Event{Kind: "throttle", Links: links("n1-n2 n1-n3 n2-n3")})
+		})},
+		{name: "it is throttled for a while", want: valid, write: stuck(func(s *script) {
+			s.fault(2000, 3500, trace.Event{Kind: "throttle", Links: links("n1-n2 n1-n3 n2-n3")})
+		})},
 		{name: "they are only a little late", want: invalid, write: stuck(func(s *script) { ramp(s, 1, "n1>n2 n1>n3") })},
-		{name: "it has a prompt quorum", want: invalid, write: stuck(func(s *script) { ramp(s, 4, "n1>n2") })},
-		{name: "its other peer is only a little late", want: invalid, write: stuck(func(s *script) { ramp(s, 4, "n1>n2"); ramp(s, 1, "n1>n3") })},
-		{name: "its other peer is behind a lossy link", want: unknown, says: "4 times over", write: stuck(func(s *script) {
-			ramp(s, 4, "n1>n2")
+		{name: "it has a prompt quorum", want: invalid, write: stuck(func(s *script) { ramp(s, 5, "n1>n2") })},
+		{name: "its other peer is only a little late", want: invalid, write: stuck(func(s *script) { ramp(s, 5, "n1>n2"); ramp(s, 1, "n1>n3") })},
+		{name: "its other peer is behind a lossy link", want: unknown, says: "5 times over", write: stuck(func(s *script) {
+			ramp(s, 5, "n1>n2")
 			s.fault(1500, 6000, trace.Event{Kind: "loss", Links: links("n1-n3")})
 		})},
 		{name: "only some of its packets are late", want: unknown, write: stuck(func(s *script) {
@@ -41,17 +48,17 @@ func TestAvailability(t *testing.T) {
 			}
 		})},
 		{name: "clients wait less than an election timeout", want: valid, says: "owed for 5.88 s", write: stuck(func(s *script) { s.Timeout = ms(100); ramp(s, 1, "n1>n2 n1>n3") })},
-		{name: "its other peer is cut off", want: valid, write: stuck(func(s *script) { ramp(s, 4, "n1>n2"); s.cut(1500, 6000, "n1-n3") })},
+		{name: "its other peer is cut off", want: valid, write: stuck(func(s *script) { ramp(s, 5, "n1>n2"); s.cut(1500, 6000, "n1-n3") })},
 		{name: "the outage goes on when only a little delay is left", want: invalid, write: func(s *script) {
-			for range 3 {
+			for range 4 {
 				s.fault(1500, 2500, trace.Event{Kind: "delay", Links: links("n1>n2 n1>n3")})
 			}
 			s.fault(1500, 9000, trace.Event{Kind: "delay", Links: links("n1>n2 n1>n3")})
 			s.outage(2000, 9000)
 		}},
-		{name: "no status shows whether the far node leads", want: unknown, says: "may have kept a leader", write: stuck(func(s *script) { s.ShowsTerms = false; ramp(s, 4, "n3>n1 n3>n2") })},
-		{name: "it is cut off too", want: invalid, write: stuck(func(s *script) { ramp(s, 4, "n1>n2 n1>n3"); s.cut(2500, 6000, "n1-n2 n1-n3") })},
-		{name: "it has been replaced", want: invalid, write: stuck(func(s *script) { ramp(s, 4, "n1>n2 n1>n3"); s.elect(2500, "n2", 3) })},
+		{name: "no status shows whether the far node leads", want: unknown, says: "may have kept a leader", write: stuck(func(s *script) { s.ShowsTerms = false; ramp(s, 5, "n3>n1 n3>n2") })},
+		{name: "it is cut off too", want: invalid, write: stuck(func(s *script) { ramp(s, 5, "n1>n2 n1>n3"); s.cut(2500, 6000, "n1-n2 n1-n3") })},
+		{name: "it has been replaced", want: invalid, write: stuck(func(s *script) { ramp(s, 5, "n1>n2 n1>n3"); s.elect(2500, "n2", 3) })},
 		{name: "a failover", want: valid, write: func(s *script) { s.kill(2000, 6000, "n1"); s.outage(2000, 2600) }},
 		{name: "one that takes too long", want: invalid, says: "no write succeeded for 4.02 s", write: stuck(func(s *script) { s.kill(2000, 6000, "n1") })},
 		{name: "on a starved machine", want: unknown, write: stuck(func(s *script) { s.kill(2000, 6000, "n1"); s.stall(2000, 4000) })},
@@ -86,7 +93,7 @@ func TestAvailability(t *testing.T) {
 		{name: "a little loss all along", want: valid, says: "owed for 9.90 s", write: func(s *script) {
 			s.fault(110, scriptEnd, trace.Event{Kind: "slight loss", Links: links("n1-n2 n1-n3 n2-n3")})
 		}},
-		{name: "an outage under it", want: unknown, says: "only a mild fault", write: stuck(func(s *script) {
+		{name: "an outage under it", want: unknown, says: "is mild", write: stuck(func(s *script) {
 			s.fault(1000, scriptEnd, trace.Event{Kind: "slight loss", Links: links("n1-n2 n1-n3 n2-n3")})
 		})},
 		{name: "progress was owed for a moment", want: unknown, says: "never owed", write: func(s *script) { s.kill(150, scriptEnd, "n1", "n2") }},

@@ -111,7 +111,7 @@ func TestElections(t *testing.T) {
 	}
 	try(t, Elections, []trial{
 		{name: "the leader stays", want: valid, write: func(s *script) { s.cut(1000, 9000, "n1>n3") }},
-		{name: "a little loss may be why it is deposed", want: unknown, says: "only a mild fault", write: after(2000, func(s *script) {
+		{name: "a little loss may be why it is deposed", want: unknown, says: "is mild", write: after(2000, func(s *script) {
 			s.fault(100, scriptEnd, trace.Event{Kind: "slight loss", Links: links("n1-n2 n1-n3 n2-n3")})
 		})},
 		{name: "small delays add up to a reason", want: valid, write: after(2000, func(s *script) {

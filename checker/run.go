@@ -35,7 +35,7 @@ type Setup struct {
 	Drawn    bool   // chaos drew the plan, so some of its faults may meet nothing
 	Asked    []Name // the checks that the scenario requires, or expects to fail
 
-	strict bool // mild faults excuse nothing
+	unexcused func(nemesis.Excuse) bool // if set, picks faults that are to excuse nothing
 }
 
 // A Workload is what checks need to know of what the clients did.

@@ -36,7 +36,7 @@ func ms(t int) time.Duration { return time.Duration(t) * time.Millisecond }
 func newScript(nodes int) *script {
 	s := &script{states: map[string][]trace.Sample{}, Setup: Setup{
 		Cluster:    nemesis.Cluster{Topology: trace.Uniform(nodes, ""), ShowsLeader: true, ElectionTimeout: ms(200), Recovery: ms(2600), StartTimeout: ms(4000)},
-		ShowsTerms: true, Lookback: ms(600), Workload: Workload{Operations: []Operation{{"read", Reads}}},
+		ShowsTerms: true, Lookback: ms(600), Timeout: ms(600), Workload: Workload{Operations: []Operation{{"read", Reads}}},
 	}}
 	s.Events = []trace.Event{{Time: ms(100), Type: trace.Ready}, {Time: ms(scriptEnd), Type: trace.Settled}, {Time: ms(scriptEnd + 50), Type: trace.Finished}}
 	s.elect(0, "n1", 2)
@@ -89,6 +89,8 @@ func plannedAs(e trace.Event) nemesis.Entry {
 		settings = `{"by": "120ms"}`
 	case kind == "loss":
 		settings = `{"percent": "20%"}`
+	case kind == "throttle":
+		settings = `{}`
 	case kind == "reorder":
 		settings = `{"by": "300ms", "percent": "1%"}`
 	case kind == "slight loss":

@@ -135,7 +135,7 @@ func (t *Timeline) findFaults() {
 	}
 	t.stackDelays()
 	for i := range t.Faults {
-		if e := &t.Faults[i].Excuse; e.Mild && t.strict {
+		if e := &t.Faults[i].Excuse; t.unexcused != nil && t.unexcused(*e) {
 			e.Grace = nil
 		}
 	}

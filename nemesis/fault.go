@@ -65,9 +65,9 @@ type Excuse struct {
 	Grace func(length time.Duration) time.Duration
 	// Out says that they do not work at all, as opposed to working badly.
 	Out bool
-	// Mild says that it is seldom enough to cost a store its leader. A check that
-	// would fail but for such a fault is unknown.
-	Mild bool
+	// Degrades says that it only makes them slower or less exact, and Mild that this
+	// is seldom enough to cost a store its leader. Either may earn a doubt in place of an excuse.
+	Degrades, Mild bool
 	// Late is by how much it holds back the packets on its links.
 	Late time.Duration
 	// Sparing says that it holds back only some of them.

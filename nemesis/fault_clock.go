@@ -77,7 +77,7 @@ func (f *clock) Apply(_ context.Context, s *Strike) (Undo, error) {
 }
 
 func (*clock) Bit(e trace.Evidence) bool { return e.Met() }
-func (*clock) Excuse(Cluster) Excuse     { return Excuse{Grace: Fixed(time.Second)} }
+func (*clock) Excuse(Cluster) Excuse     { return Excuse{Grace: Fixed(time.Second), Degrades: true} }
 
 // An offset is a span that may be negative.
 type offset struct{ Span }

@@ -42,7 +42,11 @@ func (f *delay) Apply(_ context.Context, s *Strike) (Undo, error) {
 	return s.Harm(Harm{Delay: s.Cluster.Length(f.By), Jitter: s.Cluster.Length(f.Jitter)})
 }
 
-func (f *delay) Excuse(c Cluster) Excuse { return Lateness(c, c.Length(f.By)+c.Length(f.Jitter)) }
+func (f *delay) Excuse(c Cluster) Excuse {
+	e := Lateness(c, c.Length(f.By)+c.Length(f.Jitter))
+	e.Sparing = len(f.Ports) > 0
+	return e
+}
 
 // Lateness is the excuse of packets that are late by up to so much. None is lost,
 // so TCP has caught up after a round trip. A store must shrug off a delay that
@@ -51,5 +55,5 @@ func Lateness(c Cluster, most time.Duration) Excuse {
 	if most <= c.ElectionTimeout/10 {
 		return Excuse{Late: most}
 	}
-	return Excuse{Grace: Fixed(time.Second + 2*most), Mild: most <= c.ElectionTimeout/4, Late: most}
+	return Excuse{Grace: Fixed(time.Second + 2*most), Degrades: true, Mild: most <= c.ElectionTimeout/4, Late: most}
 }

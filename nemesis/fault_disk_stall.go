@@ -72,5 +72,6 @@ func (f *diskStall) Apply(ctx context.Context, s *Strike) (Undo, error) {
 func (*diskStall) Bit(e trace.Evidence) bool { return e.Met() }
 
 func (f *diskStall) Excuse(c Cluster) Excuse {
-	return Excuse{Grace: Fixed(time.Second + c.Length(f.By)), MayExit: f.Error != "", TakesData: f.Error != "", HoldsSyncs: true}
+	return Excuse{Grace: Fixed(time.Second + c.Length(f.By)), Degrades: !f.By.IsZero() && f.Error == "",
+		MayExit: f.Error != "", TakesData: f.Error != "", HoldsSyncs: true}
 }

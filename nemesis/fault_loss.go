@@ -26,7 +26,7 @@ func (f *loss) Apply(_ context.Context, s *Strike) (Undo, error) {
 }
 
 func (f *loss) Excuse(Cluster) Excuse {
-	return Excuse{Grace: TCPBackoff, Mild: f.Percent < 5, Out: f.Percent == 100 && len(f.Ports) == 0}
+	return Excuse{Grace: TCPBackoff, Degrades: f.Percent < 100, Mild: f.Percent < 5, Out: f.Percent == 100 && len(f.Ports) == 0}
 }
 
 // Bit is not content with packets that the dice spared.

@@ -30,3 +30,5 @@ func (f *throttle) Describe(a Aim) string { return a.Text("throttle", f.Rate.Str
 func (f *throttle) Apply(_ context.Context, s *Strike) (Undo, error) {
 	return s.Harm(Harm{Rate: f.Rate})
 }
+
+func (*throttle) Excuse(Cluster) Excuse { return Excuse{Grace: TCPBackoff, Degrades: true} }
