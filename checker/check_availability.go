@@ -107,8 +107,8 @@ func (c availability) judgeWrites(a *Run, elsewhere []Outage) (violations, doubt
 	}
 	stuck, perhapsStuck := a.stuckNodes()
 	violations, doubts = append(violations, stuck...), append(doubts, perhapsStuck...)
-	// The moments before a fault that lasts the whole run are too short to hold an outage.
-	if total <= min(a.ElectionTimeout, a.Load.Length()/20) {
+	// The moments before a fault that lasts the whole run say nothing of the outages under it.
+	if total == 0 || (len(a.Outages) > 0 && total <= min(a.ElectionTimeout, a.Load.Length()/20)) {
 		doubts = append(doubts, Finding{From: a.Load.From, To: a.Load.To, Text: "progress was never owed for more than a moment: at no other time " + c.owedWhen()})
 	}
 	return violations, doubts, total - excused, longest

@@ -96,7 +96,8 @@ func TestAvailability(t *testing.T) {
 		{name: "an outage under it", want: unknown, says: "is mild", write: stuck(func(s *script) {
 			s.fault(1000, scriptEnd, trace.Event{Kind: "slight loss", Links: links("n1-n2 n1-n3 n2-n3")})
 		})},
-		{name: "progress was owed for a moment", want: unknown, says: "never owed", write: func(s *script) { s.kill(150, scriptEnd, "n1", "n2") }},
+		{name: "progress was owed for a moment", want: unknown, says: "never owed", write: stuck(func(s *script) { s.kill(150, scriptEnd, "n1", "n2") })},
+		{name: "and writes never stopped", want: valid, write: func(s *script) { s.kill(150, scriptEnd, "n1", "n2") }},
 		{name: "progress was never owed", want: unknown, says: "never owed", write: func(s *script) { s.kill(100, scriptEnd, "n1", "n2") }},
 	})
 }

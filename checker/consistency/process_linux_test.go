@@ -70,7 +70,7 @@ func BenchmarkProcessScale(b *testing.B) {
 	b.ReportMetric(growth, "growth")
 	b.ReportMetric(float64(peak)/1e9, "peak-GB")
 	if growth > 13 || peak > 3e9 {
-		b.Errorf("ten times the operations take %.1f times as long and %d bytes; the targets are 13 and 3 GB", growth, peak)
+		b.Errorf("ten times the operations take %v, %.1f times as long, and %d bytes; the targets are 13 and 3 GB", ten/time.Duration(b.N), growth, peak)
 	}
 }
 

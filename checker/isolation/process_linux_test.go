@@ -21,7 +21,7 @@ import (
 
 var (
 	benchSeed = flag.Uint64("bench-seed", 0, "the seed of the generated histories; 0 draws a fresh one")
-	yardstick = flag.String("yardstick", "", "the rift `binary` whose time on the keyed class is the unit; by default the one under test")
+	yardstick = flag.String("yardstick", "", "the rift `binary` whose time on the keyed class is the unit; by default the released one, against which Elle was measured")
 	cpuTime   = flag.Bool("cpu-time", false, "measure user and system time in place of the clock's, for a busy machine")
 )
 
@@ -76,10 +76,10 @@ func (b bench) keyed() *job {
 		}
 		return out.Flush()
 	})
-	if *yardstick != "" {
-		return &job{args: []string{*yardstick, "check", path}}
+	if *yardstick == "" {
+		return &job{args: []string{testenv.Released(b), "check", path}}
 	}
-	return &job{args: []string{b.rift, "check", path}}
+	return &job{args: []string{*yardstick, "check", path}}
 }
 
 // race runs the jobs in turn, so that a change in the machine's load meets them all.
