@@ -36,6 +36,9 @@ func run(t testing.TB, command ...string) {
 func TestStrippedGo(t *testing.T) {
 	for _, linking := range []string{"internal", "external"} {
 		t.Run(linking, func(t *testing.T) {
+			if linking == "external" {
+				testenv.Program(t, "gcc")
+			}
 			whole, stripped := filepath.Join(t.TempDir(), "whole"), filepath.Join(t.TempDir(), "stripped")
 			run(t, "go", "build", "-ldflags=-w -linkmode="+linking, "-o", whole, "./testdata/hello")
 			run(t, testenv.Program(t, "strip"), "-o", stripped, whole)
