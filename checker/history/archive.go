@@ -237,13 +237,14 @@ func (a *Archive) load(s Selection, open map[shelfID][]byte) (*History, error) {
 	d.h.values.txns.some = a.transactional
 	var data []byte
 	for _, id := range s.shelves {
-		from := cmp.Or(a.shelves[id], &shelf{})
-		for at := from.last; at.Length > 0 && (!s.sinceMark || at != from.marked); {
-			var err error
+		extents, err := a.extents(cmp.Or(a.shelves[id], &shelf{}), s.sinceMark)
+		if err != nil {
+			return nil, err
+		}
+		for _, at := range extents {
 			if data, err = a.spool.Get(at, data); err != nil {
 				return nil, err
 			}
-			at = spool.Place{Offset: int64(binary.LittleEndian.Uint64(data)), Length: int64(binary.LittleEndian.Uint64(data[8:]))}
 			if d.extent(data[linkBytes:]); a.maxMemory > 0 && d.h.bytes() > a.maxMemory {
 				return nil, ErrTooLarge
 			}
@@ -256,6 +257,20 @@ func (a *Archive) load(s Selection, open map[shelfID][]byte) (*History, error) {
 
 // linkBytes is the size of the place at the start of a shelf's extent.
 const linkBytes = 16
+
+// extents lists those of a shelf with the oldest first, which leaves [decoder.sort] little to move.
+func (a *Archive) extents(s *shelf, sinceMark bool) (places []spool.Place, err error) {
+	var link []byte
+	for at := s.last; at.Length > 0 && (!sinceMark || at != s.marked); {
+		if link, err = a.spool.Get(spool.Place{Offset: at.Offset, Length: linkBytes}, link); err != nil {
+			return nil, err
+		}
+		places = append(places, at)
+		at = spool.Place{Offset: int64(binary.LittleEndian.Uint64(link)), Length: int64(binary.LittleEndian.Uint64(link[8:]))}
+	}
+	slices.Reverse(places)
+	return places, nil
+}
 
 // sort puts the operations in the order of their invocations. Sorting plain
 // numbers and then moving each record once is several times as fast as sorting records.
