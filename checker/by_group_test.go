@@ -98,6 +98,23 @@ func TestEachGroupIsFollowed(t *testing.T) {
 			g.silent, g.oneShot, g.failure = true, true, history.Info
 			g.b.outage(1000, 7000)
 		}, Unknown, "may be the outage of one group"},
+		{"nothing says, and writes are refused at once", Availability, func(g *twoGroups) {
+			g.silent, g.oneShot = true, true
+			g.b.outage(1000, 7000)
+		}, Unknown, "may be the outage of one group"},
+		{"nothing says, and writes are refused in three spells", Availability, func(g *twoGroups) {
+			g.silent = true
+			for _, from := range []int{1000, 3000, 5000} {
+				g.b.outage(from, from+800)
+			}
+		}, Unknown, "failed in 3 spells"},
+		{"nothing says, and a kill explains each spell", Availability, func(g *twoGroups) {
+			g.silent = true
+			for _, from := range []int{1000, 3000, 5000} {
+				g.a.kill(from, from+100, "n5")
+				g.b.outage(from, from+800)
+			}
+		}, valid, ""},
 		{"nothing says, and writes time out under a cut", Availability, func(g *twoGroups) {
 			g.silent, g.oneShot, g.failure = true, true, history.Info
 			g.a.cut(900, 7000, "n2>n1 n3>n1 n4>n1 n5>n1")

@@ -93,7 +93,7 @@ func (c availability) judgeWrites(a *Run, elsewhere []Outage) (violations, doubt
 	}
 
 	total = owed.Overlap(a.Load)
-	allowed := time.Duration(float64(c.OutageShare) / 100 * float64(total))
+	allowed := c.allowance(total)
 	if len(needless) >= minOutages && lost > allowed {
 		w := Interval{needless[0].From, needless[len(needless)-1].To}
 		f := Finding{From: w.From, To: w.To, Text: fmt.Sprintf("writes stopped %d times between %s and %s, for %.0f%% of the time in which %s, %s",
@@ -112,6 +112,11 @@ func (c availability) judgeWrites(a *Run, elsewhere []Outage) (violations, doubt
 		doubts = append(doubts, Finding{From: a.Load.From, To: a.Load.To, Text: "progress was never owed for more than a moment: at no other time " + c.owedWhen()})
 	}
 	return violations, doubts, total - excused, longest
+}
+
+// allowance returns how much of the owed time needless outages may take.
+func (c availability) allowance(owed time.Duration) time.Duration {
+	return time.Duration(float64(c.OutageShare) / 100 * float64(owed))
 }
 
 func (c availability) owedWhen() string {

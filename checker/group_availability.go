@@ -4,9 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/rift-harness/rift/checker/history"
 	"github.com/rift-harness/rift/checker/trace"
 )
 
@@ -37,8 +35,7 @@ func (c availability) judgeGroups(a *Run) Result {
 				v, d, total, longest := c.judgeWrites(a, nil)
 				violations, doubts, summaries = append(violations, v...), append(doubts, d...), []string{owedSummary(total, longest)}
 			}
-			v, d := c.hiddenOutages(a)
-			violations, doubts = append(violations, v...), append(doubts, d...)
+			violations, doubts = append(violations, c.stuckKeys(a)...), append(doubts, c.failingNodes(a)...)
 			break
 		}
 	}
@@ -126,81 +123,4 @@ func (c availability) judgeLeaders(a *Run) (violations, doubts []Finding) {
 		}
 	}
 	return violations, doubts
-}
-
-// hiddenOutages looks, among the writes of no known group, for the outage of a
-// group that kept its leader. A key is in one group, so one that takes no write
-// shows it. Operations that keep failing on sound nodes suggest it.
-func (c availability) hiddenOutages(a *Run) (violations, doubts []Finding) {
-	type streak struct {
-		Interval
-		tries int
-		nodes hostSet
-	}
-	const enough = 3
-	writers := a.writers()
-	byKey, timeouts := map[history.Value]streak{}, make([]Intervals, len(a.Nodes))
-	told := func(w Interval, found []Finding) bool {
-		return slices.ContainsFunc(found, func(f Finding) bool { return f.From <= w.To && f.To >= w.From }) ||
-			slices.ContainsFunc(a.Outages, func(o Outage) bool { return o.From <= w.To && o.To >= w.From && o.To-o.From > a.Recovery })
-	}
-	for op := range a.Invoked(a.Load) {
-		_, rejected := op.Saw()
-		node, at := a.index(op.Node()), time.Duration(op.Invoked().Time)
-		// A client that waits for a read makes no write meanwhile, so reads count too.
-		slow := op.Outcome() == history.Info || when(op)-at > a.ElectionTimeout/2
-		if node >= 0 && op.Group() == "" && op.Outcome() != history.OK && !rejected && (slow || (a.IsRead(op) && !a.Routed)) {
-			timeouts[node] = append(timeouts[node], Interval{at, when(op) + a.ElectionTimeout})
-		}
-		switch {
-		case a.IsRead(op) || node < 0 || (op.Group() != "" && op.Outcome() != history.OK):
-			continue
-		case op.Outcome() == history.OK || rejected:
-			delete(byKey, op.Key())
-			continue
-		case !slow && (op.IsCAS() || a.Workload.Effect(op.F()) == Leases || a.Routed):
-			continue // Those are refused in a healthy store too.
-		}
-		s, ok := byKey[op.Key()]
-		if !ok || at-s.To > a.Recovery/2 {
-			s = streak{Interval: Interval{at, at}}
-		}
-		s.To, s.tries, s.nodes = at, s.tries+1, s.nodes|1<<node
-		byKey[op.Key()] = s
-		if a.History.Keyed() && s.tries >= enough && s.Length() > a.Recovery && s.nodes&writers == writers && !told(s.Interval, violations) && !a.Starved(s.Interval) {
-			if due, sure, _ := c.overdue(a, s.Interval, s.nodes); sure {
-				violations = append(violations, Finding{From: s.From, To: s.To, Text: fmt.Sprintf("key %s took no write on any node from %s to %s, while other keys did, though %s in every group, %s",
-					op.Key(), trace.Seconds(s.From), trace.Seconds(s.To), c.owedWhen(), a.Describe(due))})
-			}
-		}
-	}
-	for node := range timeouts {
-		timeouts[node] = union(timeouts[node])
-	}
-	for node, name := range a.Nodes {
-		for _, w := range timeouts[node] {
-			if w.To = min(w.To, a.Load.To); w.Length() > a.Recovery && !told(w, doubts) && c.unexplained(a, node, w, timeouts, writers) {
-				doubts = append(doubts, Finding{From: w.From, To: w.To, Nodes: []string{name}, Text: fmt.Sprintf(
-					"operations kept failing on %s from %s to %s while others succeeded, which may be the outage of one group: nothing says which group they went to",
-					name, trace.Seconds(w.From), trace.Seconds(w.To))})
-			}
-		}
-	}
-	return violations, doubts
-}
-
-// unexplained reports whether, for the recovery bound within a node's failures, every
-// group owed progress. A node that cannot reach some leader may fail, so it must have
-// reached all nodes, or else every node that owed progress must have failed too.
-func (c availability) unexplained(a *Run, node int, failing Interval, failures []Intervals, writers hostSet) bool {
-	calm := Intervals(a.undisturbed(node))
-	return slices.ContainsFunc(append([]time.Duration{failing.From}, a.changesIn(failing)...), func(from time.Duration) bool {
-		w, spared := Interval{from + 1, from + a.Recovery}, writers
-		for other, times := range failures {
-			if times.Covers(w) {
-				spared &^= 1 << other
-			}
-		}
-		return w.To < failing.To && c.owes(a, w, 1<<node) && (calm.Covers(w) || !c.owes(a, w, spared))
-	})
 }

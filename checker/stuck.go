@@ -60,17 +60,22 @@ func (a *Run) stuckNodes() (violations, doubts []Finding) {
 	return violations, doubts
 }
 
-// undisturbed returns the stretches, longer than the recovery bound, in which a
-// node had a quorum and healthy links to its clients and to every node that was
-// healthy. One that cannot reach the leader may refuse, whomever else it reaches.
+// reachesAll reports whether a node had a quorum, and healthy links to its clients and to
+// every node that was healthy. One that cannot reach the leader may refuse, whomever else it reaches.
+func (a *Run) reachesAll(node int, w Interval) bool {
+	for other := range a.Nodes {
+		if !a.Healthy(node, other, w) && !a.dead[other][other].Covers(w) {
+			return false
+		}
+	}
+	return a.HasQuorum(node, w) && a.Healthy(node, a.clients(), w)
+}
+
+// undisturbed returns the stretches, longer than the recovery bound, in which a node reached all others.
 func (a *Run) undisturbed(node int) []Interval {
 	var all []Interval
 	for w := range a.stretches() {
-		reachesAll := a.HasQuorum(node, w) && a.Healthy(node, a.clients(), w)
-		for other := range a.Nodes {
-			reachesAll = reachesAll && (a.Healthy(node, other, w) || a.dead[other][other].Covers(w))
-		}
-		if reachesAll {
+		if a.reachesAll(node, w) {
 			all = append(all, Interval{w.From - 1, w.To + 1})
 		}
 	}

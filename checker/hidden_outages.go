@@ -1,0 +1,120 @@
+package checker
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/rift-harness/rift/checker/history"
+	"github.com/rift-harness/rift/checker/trace"
+)
+
+// This file looks, among the operations of no known group, for the outage of a
+// group that kept its leader. The other groups' writes would hide it.
+
+// setback reports whether an operation failed in a way that it would not in a healthy store.
+func (a *Run) setback(op history.Op) bool {
+	if _, rejected := op.Saw(); rejected || op.Outcome() == history.OK {
+		return false
+	} else if op.Outcome() == history.Info || when(op)-time.Duration(op.Invoked().Time) > a.ElectionTimeout/2 {
+		return true
+	}
+	_, isTxn := op.Steps()
+	contends := op.IsCAS() || isTxn || a.Workload.Effect(op.F()) == Leases
+	return !a.Routed && (a.IsRead(op) || !contends)
+}
+
+// told reports whether one of the findings, or a long outage of the whole store, is about w already.
+func (a *Run) told(w Interval, found []Finding) bool {
+	return slices.ContainsFunc(found, func(f Finding) bool { return f.From <= w.To && f.To >= w.From }) ||
+		slices.ContainsFunc(a.Outages, func(o Outage) bool { return o.From <= w.To && o.To >= w.From && o.To-o.From > a.Recovery })
+}
+
+// stuckKeys finds keys that took no write. A key is in one group, so that shows an outage.
+func (c availability) stuckKeys(a *Run) (violations []Finding) {
+	type streak struct {
+		Interval
+		tries int
+		nodes hostSet
+	}
+	const enough = 3
+	writers, byKey := a.writers(), map[history.Value]streak{}
+	for op := range a.Invoked(a.Load) {
+		node, at := a.index(op.Node()), time.Duration(op.Invoked().Time)
+		if a.IsRead(op) || node < 0 {
+			continue
+		} else if _, rejected := op.Saw(); rejected || op.Outcome() == history.OK {
+			delete(byKey, op.Key())
+		}
+		if op.Group() != "" || !a.setback(op) {
+			continue
+		}
+		s, ok := byKey[op.Key()]
+		if !ok || at-s.To > a.Recovery/2 {
+			s = streak{Interval: Interval{at, at}}
+		}
+		s.To, s.tries, s.nodes = at, s.tries+1, s.nodes|1<<node
+		byKey[op.Key()] = s
+		if a.History.Keyed() && s.tries >= enough && s.Length() > a.Recovery && s.nodes&writers == writers && !a.told(s.Interval, violations) && !a.Starved(s.Interval) {
+			if due, sure, _ := c.overdue(a, s.Interval, s.nodes); sure {
+				violations = append(violations, Finding{From: s.From, To: s.To, Text: fmt.Sprintf("key %s took no write on any node from %s to %s, while other keys did, though %s in every group, %s",
+					op.Key(), trace.Seconds(s.From), trace.Seconds(s.To), c.owedWhen(), a.Describe(due))})
+			}
+		}
+	}
+	return violations
+}
+
+// failingNodes finds operations that kept failing on a sound node, for as long as one
+// outage or several short ones must not take. That suggests an outage, and proves none.
+func (c availability) failingNodes(a *Run) (doubts []Finding) {
+	writers, failures := a.writers(), make([]Intervals, len(a.Nodes))
+	for op := range a.Invoked(a.Load) {
+		// A client that waits for a read makes no write meanwhile, so reads count too.
+		if node := a.index(op.Node()); node >= 0 && op.Group() == "" && a.setback(op) {
+			failures[node] = append(failures[node], Interval{time.Duration(op.Invoked().Time), when(op) + a.ElectionTimeout})
+		}
+	}
+	for node := range failures {
+		failures[node] = union(failures[node])
+	}
+	doubt := func(node string, w Interval, how string) {
+		if !a.told(w, doubts) {
+			doubts = append(doubts, Finding{From: w.From, To: w.To, Nodes: []string{node}, Text: fmt.Sprintf(
+				"operations %s on %s from %s to %s while others succeeded, which may be the outage of one group: nothing says which group they went to",
+				how, node, trace.Seconds(w.From), trace.Seconds(w.To))})
+		}
+	}
+	allowed := c.allowance(c.owedTime(a, writers).Overlap(a.Load))
+	for node, name := range a.Nodes {
+		var needless Intervals
+		for _, w := range failures[node] {
+			failing := Interval{w.From, w.To - a.ElectionTimeout}
+			if w.To = min(w.To, a.Load.To); w.Length() > a.Recovery && c.unexplained(a, node, w, failures, writers) {
+				doubt(name, w, "kept failing")
+			} else if failing.Length() > a.ElectionTimeout && a.reachesAll(node, failing) && c.owes(a, failing, 1<<node) && !a.provoked(w.From) {
+				needless = append(needless, failing)
+			}
+		}
+		if n := len(needless); n >= minOutages && needless.Overlap(a.Load) > allowed {
+			doubt(name, Interval{needless[0].From, needless[n-1].To}, fmt.Sprintf("failed in %d spells", n))
+		}
+	}
+	return doubts
+}
+
+// unexplained reports whether, for the recovery bound within a node's failures, every
+// group owed progress. A node that cannot reach some leader may fail, so it must have
+// reached all nodes, or else every node that owed progress must have failed too.
+func (c availability) unexplained(a *Run, node int, failing Interval, failures []Intervals, writers hostSet) bool {
+	calm := Intervals(a.undisturbed(node))
+	return slices.ContainsFunc(append([]time.Duration{failing.From}, a.changesIn(failing)...), func(from time.Duration) bool {
+		w, spared := Interval{from + 1, from + a.Recovery}, writers
+		for other, times := range failures {
+			if times.Covers(w) {
+				spared &^= 1 << other
+			}
+		}
+		return w.To < failing.To && c.owes(a, w, 1<<node) && (calm.Covers(w) || !c.owes(a, w, spared))
+	})
+}
