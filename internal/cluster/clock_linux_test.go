@@ -260,8 +260,14 @@ func TestWaitsFollowTheClock(t *testing.T) {
 			c.wait(monotonic, short, nothing)
 		}},
 		{"the clock changes all the time", func(c script) {
-			defer c.churn()()
-			c.wait(monotonic, 3*short, nothing)
+			// A signal or a timeout that the kernel gives just as a clock slows down cannot be
+			// taken back, so the changes end well before the deadline.
+			stop := sync.OnceFunc(c.churn())
+			defer stop()
+			c.wait(monotonic, 8*short, func() {
+				time.Sleep(3 * short)
+				stop()
+			})
 		}},
 	}
 	for _, build := range []struct{ runtime, compiler, linking string }{

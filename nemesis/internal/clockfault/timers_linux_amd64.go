@@ -52,7 +52,8 @@ var (
 	processLine = regexp.MustCompile(`(?m)^Tgid:\s+(\d+)`)
 	clockLine   = regexp.MustCompile(`(?m)^clockid:\s+(\d+)`)
 	unreadLine  = regexp.MustCompile(`(?m)^ticks:\s+(\d+)`)
-	runningLine = regexp.MustCompile(`(?m)^it_value: \((?:0, )?([1-9])`)
+	// A periodic timer shows no time left from each firing until that is read.
+	runningLine = regexp.MustCompile(`(?m)^it_(?:value|interval): \((?:0, )?([1-9])`)
 )
 
 // find returns the number in a thread's file under /proc that a pattern picks, or -1.
@@ -177,7 +178,7 @@ func (n *node) sendToReset(t *tracer.Thread, p *process) {
 func (n *node) resetTimer(t *tracer.Thread, p *process) {
 	for id, found := n.outdated(p); found; id, found = n.outdated(p) {
 		tm := p.timers[id]
-		if delete(p.timers, id); !tm.advance(t, id) {
+		if delete(p.timers, id); !tm.advance(t, id, n.table.now(tm.clock)) {
 			continue
 		}
 		if address, ok := n.translate(t, &tm); ok {
@@ -199,16 +200,20 @@ func (n *node) resetTimer(t *tracer.Thread, p *process) {
 
 // advance moves the deadline past the firings that have been, and reports
 // whether the timer still runs.
-func (tm *timer) advance(t *tracer.Thread, id timerID) bool {
+func (tm *timer) advance(t *tracer.Thread, id timerID, shown int64) bool {
 	// Setting a timerfd drops a firing that has not been read, so that one must
 	// come again. The descriptor may also have been closed, and now be another's.
-	unread := id.call == unix.SYS_TIMERFD_SETTIME && find(t, id.fdinfo(), unreadLine) > 0
-	if id.call == unix.SYS_TIMERFD_SETTIME && !unread && find(t, id.fdinfo(), runningLine) < 0 {
-		return false
-	}
+	isFile := id.call == unix.SYS_TIMERFD_SETTIME
+	stopped := isFile && find(t, id.fdinfo(), runningLine) < 0
+	unread := isFile && find(t, id.fdinfo(), unreadLine) > 0
 	now := tm.course.at(trueTime(tm.clock))
-	if now < tm.deadline || tm.interval == 0 {
-		return now < tm.deadline
+	switch {
+	case unread && shown < tm.deadline: // It fired by its old course, too early for the new one.
+		return true
+	case stopped:
+		return false
+	case now < tm.deadline || tm.interval == 0:
+		return now < tm.deadline || (isFile && shown < tm.deadline)
 	}
 	if tm.deadline += (now - tm.deadline) / tm.interval * tm.interval; !unread {
 		tm.deadline += tm.interval
