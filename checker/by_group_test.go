@@ -69,6 +69,17 @@ func TestEachGroupIsFollowed(t *testing.T) {
 			g.b.outage(1000, 7000)
 		}
 	}
+	spells := func(cut string) func(*twoGroups) {
+		return func(g *twoGroups) {
+			g.silent = true
+			for _, from := range []int{1000, 4000, 7000} {
+				if cut != "" {
+					g.a.cut(from-50, from, cut)
+				}
+				g.b.outage(from, from+800)
+			}
+		}
+	}
 	for _, c := range []struct {
 		name  string
 		check Name
@@ -102,19 +113,15 @@ func TestEachGroupIsFollowed(t *testing.T) {
 			g.silent, g.oneShot = true, true
 			g.b.outage(1000, 7000)
 		}, Unknown, "may be the outage of one group"},
-		{"nothing says, and writes are refused in three spells", Availability, func(g *twoGroups) {
-			g.silent = true
-			for _, from := range []int{1000, 3000, 5000} {
-				g.b.outage(from, from+800)
+		{"nothing says, and few writes go to it", Availability, func(g *twoGroups) {
+			g.silent, g.oneShot = true, true
+			for at := 1000; at < 7000; at += 620 {
+				g.b.outage(at, at+20)
 			}
-		}, Unknown, "failed in 3 spells"},
-		{"nothing says, and a kill explains each spell", Availability, func(g *twoGroups) {
-			g.silent = true
-			for _, from := range []int{1000, 3000, 5000} {
-				g.a.kill(from, from+100, "n5")
-				g.b.outage(from, from+800)
-			}
-		}, valid, ""},
+		}, Unknown, "kept failing"},
+		{"nothing says, and writes are refused in three spells", Availability, spells(""), Unknown, "failed in 3 spells"},
+		{"nothing says, and a follower is cut off before each spell", Availability, spells("n5-n1 n5-n2 n5-n3 n5-n4"), Unknown, "failed in 3 spells"},
+		{"nothing says, and the leader is cut off before each spell", Availability, spells("n1-n2 n1-n3 n1-n4 n1-n5"), valid, ""},
 		{"nothing says, and writes time out under a cut", Availability, func(g *twoGroups) {
 			g.silent, g.oneShot, g.failure = true, true, history.Info
 			g.a.cut(900, 7000, "n2>n1 n3>n1 n4>n1 n5>n1")

@@ -230,6 +230,9 @@ func hasClique(links []hostSet, candidates hostSet, size int) bool {
 // provoked reports whether a fault accounts for an outage that began at t: it
 // hit the leader, or, where no leader is known, it came at about that time.
 func (a *Run) provoked(t time.Duration) bool {
+	if a.byGroup != nil {
+		return slices.ContainsFunc(a.byGroup, func(g *Run) bool { return g.provoked(t) })
+	}
 	w := Interval{t - a.Lookback, t + a.ElectionTimeout}
 	if len(a.Groups) == 1 {
 		if r, ok := a.Groups[0].latestReign(t); ok {

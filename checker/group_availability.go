@@ -35,7 +35,7 @@ func (c availability) judgeGroups(a *Run) Result {
 				v, d, total, longest := c.judgeWrites(a, nil)
 				violations, doubts, summaries = append(violations, v...), append(doubts, d...), []string{owedSummary(total, longest)}
 			}
-			violations, doubts = append(violations, c.stuckKeys(a)...), append(doubts, c.failingNodes(a)...)
+			violations, doubts = append(violations, c.stuckKeys(a)...), append(doubts, c.suspectSpells(a)...)
 			break
 		}
 	}

@@ -65,56 +65,88 @@ func (c availability) stuckKeys(a *Run) (violations []Finding) {
 	return violations
 }
 
-// failingNodes finds operations that kept failing on a sound node, for as long as one
-// outage or several short ones must not take. That suggests an outage, and proves none.
-func (c availability) failingNodes(a *Run) (doubts []Finding) {
-	writers, failures := a.writers(), make([]Intervals, len(a.Nodes))
+// spells joins failures that follow each other within half the recovery bound. A group
+// may get so few of the operations that its outage shows only now and then.
+func (a *Run) spells(failures []Interval) (joined Intervals) {
+	for _, w := range union(failures) {
+		if last := len(joined) - 1; last >= 0 && w.From-joined[last].To <= a.Recovery/2 {
+			joined[last].To = w.To
+		} else {
+			joined = append(joined, w)
+		}
+	}
+	return joined
+}
+
+// reachesLeaders reports whether a node had healthy links to its clients, and to a
+// leader with a quorum in every group.
+func (a *Run) reachesLeaders(node int, w Interval) bool {
+	return a.Healthy(node, a.clients(), w) && !slices.ContainsFunc(a.byGroup, func(g *Run) bool {
+		if len(g.Groups) != 1 {
+			return true
+		}
+		r, led := g.Groups[0].latestReign(w.From)
+		return !led || !g.Healthy(node, r.Node, w) || !g.HasQuorum(r.Node, w)
+	})
+}
+
+// suspectSpells finds operations that kept failing for as long as one outage, or several
+// short ones, must not take. That suggests an outage, and proves none.
+func (c availability) suspectSpells(a *Run) (doubts []Finding) {
+	var onSoundNodes []Interval
+	writers, byNode := a.writers(), make([]Intervals, len(a.Nodes))
 	for op := range a.Invoked(a.Load) {
 		// A client that waits for a read makes no write meanwhile, so reads count too.
 		if node := a.index(op.Node()); node >= 0 && op.Group() == "" && a.setback(op) {
-			failures[node] = append(failures[node], Interval{time.Duration(op.Invoked().Time), when(op) + a.ElectionTimeout})
-		}
-	}
-	for node := range failures {
-		failures[node] = union(failures[node])
-	}
-	doubt := func(node string, w Interval, how string) {
-		if !a.told(w, doubts) {
-			doubts = append(doubts, Finding{From: w.From, To: w.To, Nodes: []string{node}, Text: fmt.Sprintf(
-				"operations %s on %s from %s to %s while others succeeded, which may be the outage of one group: nothing says which group they went to",
-				how, node, trace.Seconds(w.From), trace.Seconds(w.To))})
-		}
-	}
-	allowed := c.allowance(c.owedTime(a, writers).Overlap(a.Load))
-	for node, name := range a.Nodes {
-		var needless Intervals
-		for _, w := range failures[node] {
-			failing := Interval{w.From, w.To - a.ElectionTimeout}
-			if w.To = min(w.To, a.Load.To); w.Length() > a.Recovery && c.unexplained(a, node, w, failures, writers) {
-				doubt(name, w, "kept failing")
-			} else if failing.Length() > a.ElectionTimeout && a.reachesAll(node, failing) && c.owes(a, failing, 1<<node) && !a.provoked(w.From) {
-				needless = append(needless, failing)
+			w := Interval{time.Duration(op.Invoked().Time), min(when(op), a.Load.To)}
+			if byNode[node] = append(byNode[node], w); a.reachesAll(node, w) || a.reachesLeaders(node, w) {
+				onSoundNodes = append(onSoundNodes, w)
 			}
 		}
-		if n := len(needless); n >= minOutages && needless.Overlap(a.Load) > allowed {
-			doubt(name, Interval{needless[0].From, needless[n-1].To}, fmt.Sprintf("failed in %d spells", n))
+	}
+	doubt := func(w Interval, how string) {
+		if !a.told(w, doubts) {
+			doubts = append(doubts, Finding{From: w.From, To: w.To, Text: fmt.Sprintf(
+				"operations %s from %s to %s while others succeeded, which may be the outage of one group: nothing says which group they went to",
+				how, trace.Seconds(w.From), trace.Seconds(w.To))})
+		}
+	}
+	var needless Intervals
+	owed := c.owedTime(a, writers)
+	for _, w := range a.spells(onSoundNodes) {
+		if _, _, found := c.overdue(a, w, writers); found {
+			doubt(w, "kept failing")
+		} else if w.Length() > a.ElectionTimeout && owed.Touches(w) && !a.provoked(w.From) {
+			needless = append(needless, w)
+		}
+	}
+	if n := len(needless); n >= minOutages && needless.Overlap(a.Load) > c.allowance(owed.Overlap(a.Load)) {
+		doubt(Interval{needless[0].From, needless[n-1].To}, fmt.Sprintf("failed in %d spells", n))
+	}
+	for node := range byNode {
+		byNode[node] = a.spells(byNode[node])
+	}
+	for node, name := range a.Nodes {
+		for _, w := range byNode[node] {
+			if w.Length() > a.Recovery && c.failedEverywhere(a, node, w, byNode, writers) {
+				doubt(w, "kept failing on "+name)
+			}
 		}
 	}
 	return doubts
 }
 
-// unexplained reports whether, for the recovery bound within a node's failures, every
-// group owed progress. A node that cannot reach some leader may fail, so it must have
-// reached all nodes, or else every node that owed progress must have failed too.
-func (c availability) unexplained(a *Run, node int, failing Interval, failures []Intervals, writers hostSet) bool {
-	calm := Intervals(a.undisturbed(node))
+// failedEverywhere reports whether, for the recovery bound within a node's failures, it
+// owed progress and so did no node that was spared. A node that cannot reach some leader
+// may fail, but not all of a quorum.
+func (c availability) failedEverywhere(a *Run, node int, failing Interval, failures []Intervals, writers hostSet) bool {
 	return slices.ContainsFunc(append([]time.Duration{failing.From}, a.changesIn(failing)...), func(from time.Duration) bool {
 		w, spared := Interval{from + 1, from + a.Recovery}, writers
 		for other, times := range failures {
-			if times.Covers(w) {
+			if 2*times.Overlap(w) > w.Length() {
 				spared &^= 1 << other
 			}
 		}
-		return w.To < failing.To && c.owes(a, w, 1<<node) && (calm.Covers(w) || !c.owes(a, w, spared))
+		return w.To < failing.To && c.owes(a, w, 1<<node) && !c.owes(a, w, spared)
 	})
 }
