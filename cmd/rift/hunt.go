@@ -57,7 +57,6 @@ Exit status: 0 nothing was found, 1 a find, 2 bad input or the harness failed,
 	flags.StringArrayVar(&h.Set, "set", nil, "fix a field of every run's scenario, as `path=value` (may be repeated)")
 	flags.StringVar(&h.Runtime, "runtime", "", runtimeUsage)
 	flags.StringVar(&h.Dir, "out", "", "the hunt's `directory` (default: a new one in "+launch.DefaultOut+")")
-	flags.BoolVar(&h.Unsteered, "no-steering", false, "record no coverage, and draw every failpoint at random")
 	flags.BoolVar(&asJSON, "json", false, "print the summary as one JSON object")
 	completeFlag(cmd, "runtime", oneOf(runtimeNames()...))
 	completeFlag(cmd, "out", anyDirectory)

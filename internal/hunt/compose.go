@@ -79,8 +79,7 @@ func written(text string) nemesis.Entry {
 // of itself, so a new kind takes part in every shape that suits it.
 type composer struct {
 	*nemesis.Dice
-	rng   *rand.Rand
-	steer *steering // nil, if the hunt is not steered
+	rng *rand.Rand
 	// Each run has its own favourite kinds, since a bug that needs one fault many
 	// times is hidden by the others.
 	kinds  []nemesis.ChaosKind
@@ -172,9 +171,6 @@ func (p *composer) draw(wanted trait) (nemesis.Entry, bool) {
 	c := weighted(p.rng, choices, func(c choice) float64 { return c.weight })
 	if p.drawn = append(p.drawn, c.kind); c.takes {
 		p.taker = c.Label()
-	}
-	if c.When.DrawsFunction() && p.steer != nil {
-		c.When.Match = p.steer.steadyPattern(p.rng)
 	}
 	return c.Entry, true
 }

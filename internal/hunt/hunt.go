@@ -1,11 +1,10 @@
 // Package hunt searches a store for bugs, knowing only its system file. It is a
 // campaign that plans itself: it draws each run's workload, cluster and faults,
-// steers by the functions that earlier runs reached, names what went wrong, and
-// replays and shrinks each new find.
+// names what went wrong, and replays and shrinks each new find.
 //
 // It knows no store by name. Of Rift it imports internal/campaign, which keeps its
 // directory, internal/launch, internal/scenario, internal/system, internal/replay,
-// internal/shrink, internal/coverage, internal/rundir, nemesis, workloads, checker's
+// internal/shrink, internal/rundir, nemesis, workloads, checker's
 // packages and small internal packages.
 package hunt
 
@@ -27,10 +26,9 @@ import (
 // A Hunt is one search, or one shard of it. Its Runner needs no File or Plan.
 type Hunt struct {
 	campaign.Runner
-	System    string   // a bundled name, or a file
-	Set       []string // for every run, in place of what is drawn
-	Runtime   string
-	Unsteered bool
+	System  string   // a bundled name, or a file
+	Set     []string // for every run, in place of what is drawn
+	Runtime string
 	// Note is told of progress and of finds, with how much of the budget is gone.
 	Note func(spent time.Duration, text string)
 }
@@ -75,9 +73,6 @@ func (h Hunt) Run(ctx context.Context) (*campaign.Campaign, error) {
 		Hunt: h, scratch: scratch, gate: newGate(h.Parallel, runtime.GOMAXPROCS(0)),
 		planner: newPlanner(space),
 		asked:   make(chan *trial), ended: make(chan outcome), started: map[int]bool{},
-	}
-	if space.traces && !h.Unsteered {
-		s.steer = newSteering()
 	}
 	h.File = &campaign.File{Name: name, Disk: disk, Inconclusive: inconclusive, Recipes: []campaign.Recipe{recipe}, Hunt: &campaign.Hunt{}}
 	for _, text := range space.leftOut {

@@ -21,12 +21,8 @@ type trial struct {
 	failFast bool
 
 	// These are of a search.
-	shape     string
-	heavy     bool
-	setup     setup
-	episodes  []episode
-	episodeOf []int // for each fault
-	lead      *lead // that it follows, if any
+	shape string
+	heavy bool
 
 	// These are of a replay or a shrink.
 	find   *find
@@ -41,15 +37,9 @@ func (t *trial) cost(d time.Duration) time.Duration {
 	return d * time.Duration(len(t.variant.Cluster.Nodes)) / 3
 }
 
-// teaches reports whether steering can learn from the run.
-func (t *trial) teaches() bool {
-	return t.variant.Coverage || slices.ContainsFunc(t.variant.Faults, func(f nemesis.Entry) bool { return f.When != nil && f.When.Match != "" })
-}
-
 // A planner chooses the runs of the search.
 type planner struct {
 	*space
-	steer *steering                  // nil, if the hunt is not steered
 	spent map[string]time.Duration   // the costs by shape, with the runs under way
 	bit   map[nemesis.ChaosKind]bool // the kinds that have had an effect
 	tried map[string]tried           // by shape
@@ -71,21 +61,12 @@ func newPlanner(s *space) *planner {
 	}
 }
 
-// The shape of a run that follows a lead, and its share of the time.
-const (
-	leadShape = "lead"
-	leadShare = 2
-)
-
 var errNoRoom = errors.New("no run fits in what is left of the budget")
 
 // next returns a run whose faults are over within the time left. Its shape is the
 // one that is furthest behind its share, so that even a short hunt tries them all.
 func (p *planner) next(rng *rand.Rand, left time.Duration) (t *trial, err error) {
 	order := slices.Clone(shapes)
-	if p.steer != nil && len(p.steer.leads) > 0 {
-		order = append(order, shape{name: leadShape, share: leadShare})
-	}
 	due := map[string]float64{}
 	for _, s := range order {
 		if s.functions && !p.traces { // Files alone give far fewer places to crash at.
@@ -112,20 +93,15 @@ func (p *planner) next(rng *rand.Rand, left time.Duration) (t *trial, err error)
 
 // draw returns no trial if these dice give no run of the shape.
 func (p *planner) draw(rng *rand.Rand, s shape, left time.Duration) (*trial, error) {
-	t := &trial{purpose: campaign.Search, shape: s.name, heavy: s.heavy, setup: p.space.draw(rng, s.demand, p.tried[s.name])}
-	if s.name == leadShape {
-		t.lead = weighted(rng, p.steer.leads, (*lead).worth)
-		t.setup, s.compose = t.lead.setup, func(c *composer) episode { return c.follow(t.lead) }
-		t.lead.tries++
-	}
-	v, err := p.variant(t.setup)
+	set := p.space.draw(rng, s.demand, p.tried[s.name])
+	v, err := p.variant(set)
 	if err != nil || (s.peers && v.Nodes == 1) || (s.alone == 1 && v.Nodes > 1) {
 		return nil, nil //nolint:nilerr // The client lacks an operation of this mix, or the user has set something that excludes it.
 	}
 	c := newComposer(rng, v.Cluster, p.kinds, p.bit)
 	c.tried = tried{}
 	maps.Copy(c.tried, p.tried[s.name])
-	if c.steer = p.steer; v.Workload.Rate > 0 {
+	if v.Workload.Rate > 0 {
 		c.lag = time.Duration(1.15 * float64(v.Store.Hunt.SnapshotLag) / (p.yield * float64(v.Workload.Rate)) * float64(time.Second))
 	}
 	// A start costs as much as several faults, and a long run is slow to report and to shrink.
@@ -135,22 +111,22 @@ func (p *planner) draw(rng *rand.Rand, s shape, left time.Duration) (*trial, err
 	if p.pins("duration") {
 		length, left = v.Cluster.Duration, min(left, v.Cluster.Duration)
 	}
-	at := min(c.between(1.5, 3), 2*time.Second+et/4)
+	at, episodes := min(c.between(1.5, 3), 2*time.Second+et/4), 0
 	for misfits := 0; at < length && misfits < 3; {
 		c.drawn = nil
 		e := s.compose(c)
-		if len(e.faults) == 0 || at+e.length > left || (len(t.episodes) > 0 && at+e.length/2 > length) {
+		if len(e.faults) == 0 || at+e.length > left || (episodes > 0 && at+e.length/2 > length) {
 			misfits++
 			continue
 		}
 		for _, kind := range c.drawn {
 			c.tried[string(kind)]++
 		}
-		e.place(&v.Scenario, at, len(t.episodes)+1)
-		t.episodeOf = append(t.episodeOf, slices.Repeat([]int{len(t.episodes)}, len(e.faults))...)
-		t.episodes, at = append(t.episodes, e), at+e.length
+		episodes++
+		e.place(&v.Scenario, at, episodes)
+		at += e.length
 	}
-	if len(t.episodes) == 0 {
+	if episodes == 0 {
 		return nil, nil
 	}
 	// The kernel has long since written back the files that an older cluster made at its
@@ -161,11 +137,11 @@ func (p *planner) draw(rng *rand.Rand, s shape, left time.Duration) (*trial, err
 	if !p.pins("duration") {
 		v.Duration = nemesis.Span{Duration: at.Round(time.Millisecond) + time.Millisecond}
 	}
-	v.Coverage = v.Coverage || p.steer != nil && p.steer.wantsCoverage(rng, s.name)
+	t := &trial{purpose: campaign.Search, shape: s.name, heavy: s.heavy}
 	if t.variant, err = v.Seeded(0); err != nil {
 		return nil, err
 	}
-	for _, setting := range t.setup {
+	for _, setting := range set {
 		c.tried[setting]++
 	}
 	p.tried[s.name] = c.tried

@@ -47,11 +47,10 @@ type session struct {
 type outcome struct {
 	*trial
 	campaign.Entry
-	slot      campaign.Slot
-	began     time.Time
-	saved     *rundir.Run // nil, if the run left nothing to read
-	functions []trace.Function
-	err       error
+	slot  campaign.Slot
+	began time.Time
+	saved *rundir.Run // nil, unless the run had a violation
+	err   error
 }
 
 const (
@@ -115,11 +114,7 @@ func (s *session) note(format string, args ...any) {
 }
 
 func (s *session) progress() {
-	text := fmt.Sprintf("%s done, %d under way, %s", trace.Count(s.runs, "run"), s.running, trace.Count(len(s.finds), "find"))
-	if s.steer != nil {
-		text += fmt.Sprintf(", %d functions reached", len(s.steer.functions))
-	}
-	s.note("%s", text)
+	s.note("%s done, %d under way, %s", trace.Count(s.runs, "run"), s.running, trace.Count(len(s.finds), "find"))
 }
 
 // nextForFind takes the waiting run of the find that has had the least time. The
@@ -181,15 +176,11 @@ func (s *session) attempt(ctx context.Context, slot campaign.Slot, t *trial) out
 	if t.find != nil {
 		o.Trial.Of = t.find.Anomaly
 	}
-	if o.Result.Dir == "" || (o.Result.Status != rundir.Violated && !t.teaches()) {
+	if o.Result.Dir == "" || o.Result.Status != rundir.Violated {
 		return o
 	}
 	// A directory that cannot be read has made the run a broken one already.
-	if o.saved, _ = rundir.Open(context.WithoutCancel(ctx), o.Result.Dir, 0); o.saved == nil {
-		return o
-	}
-	o.functions, _ = rundir.ReadFunctions(o.Result.Dir)
-	if o.Result.Status == rundir.Violated {
+	if o.saved, _ = rundir.Open(context.WithoutCancel(ctx), o.Result.Dir, 0); o.saved != nil {
 		o.Trial.Signs, o.Trial.Scenario = signs(o.Result, o.saved.Timeline(), o.saved.ReadLog), redact.Secrets(string(text))
 	}
 	return o
@@ -265,9 +256,6 @@ func (s *session) learn(o outcome) {
 	}
 	for _, kind := range o.Coverage.Bit {
 		s.bit[nemesis.ChaosKind(kind)] = true
-	}
-	if s.steer != nil && o.saved != nil {
-		s.steer.learn(o.trial, o.saved.Timeline(), o.functions)
 	}
 }
 

@@ -68,9 +68,6 @@ func (p *composer) failpoints() (e episode) {
 		period = max(period, min(p.between(4, 5.5), 4*time.Second))
 	}
 	if f, ok := p.trap(node, period); ok {
-		if f.When.Event == nemesis.OnFunction && f.When.Match != "" && p.Chance(0.8) {
-			f.When.Count = 3 // That passes over what runs only at a start.
-		}
 		e.add(p.Cluster, f, 0, downtime)
 		e.length = period
 	}
