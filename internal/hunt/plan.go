@@ -43,6 +43,7 @@ type planner struct {
 	spent map[string]time.Duration   // the costs by shape, with the runs under way
 	bit   map[nemesis.ChaosKind]bool // the kinds that have had an effect
 	tried map[string]tried           // by shape
+	waits int                        // for a random function
 	// yield is the share of the rate that writes reached while a node was away.
 	yield    float64
 	overhead time.Duration // what a run takes beyond its plan, of late
@@ -59,6 +60,24 @@ func newPlanner(s *space) *planner {
 		space: s, spent: map[string]time.Duration{}, bit: map[nemesis.ChaosKind]bool{},
 		tried: map[string]tried{}, yield: 0.45, overhead: 2 * time.Second,
 	}
+}
+
+// dropFunctions takes the plan of a run that is over. It gives up the faults at a function,
+// and says so, if many have waited and none has struck. Only a run can show that of an
+// image or a launcher.
+func (p *planner) dropFunctions(plan []nemesis.Entry) bool {
+	const enough = 10
+	for _, f := range plan {
+		if f.When.DrawsFunction() {
+			p.waits++
+		}
+	}
+	traced := func(k nemesis.ChaosKind) bool { return k.Needs().Functions }
+	if !p.traces || p.waits < enough || slices.ContainsFunc(p.kinds, func(k nemesis.ChaosKind) bool { return traced(k) && p.bit[k] }) {
+		return false
+	}
+	p.traces, p.kinds = false, slices.DeleteFunc(p.kinds, traced)
+	return true
 }
 
 var errNoRoom = errors.New("no run fits in what is left of the budget")

@@ -153,6 +153,24 @@ func TestAKindThatTheMachineCannotDoIsLeftOutAndNamed(t *testing.T) {
 	}
 }
 
+func TestFunctionsThatNeverRunAreGivenUp(t *testing.T) {
+	for _, struck := range []bool{false, true} {
+		p, dropped, drawn := testPlanner(t, "riftkv"), 0, false
+		p.bit["kill-at-function"] = struck
+		for _, next := range plans(t, p, 20) {
+			if p.dropFunctions(next.variant.Faults) {
+				dropped++
+			}
+		}
+		for _, next := range plans(t, p, 20) {
+			drawn = drawn || slices.ContainsFunc(next.variant.Faults, func(f nemesis.Entry) bool { return f.When.DrawsFunction() })
+		}
+		if drawn != struck || (dropped == 1) == struck {
+			t.Errorf("with struck=%t they were given up %d times, and drawn afterwards: %t", struck, dropped, drawn)
+		}
+	}
+}
+
 func TestAnEventualStoreIsHeldToLinearizabilityOnlyWhereItPromisesIt(t *testing.T) {
 	seen := map[bool]bool{}
 	for _, next := range plans(t, testPlanner(t, "zookeeper", "workload.name=register"), 30) {

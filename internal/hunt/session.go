@@ -236,12 +236,17 @@ func (s *session) dropSize(o outcome) bool {
 		return false
 	}
 	if i := slices.Index(s.sizes, n); i >= 0 {
-		text := fmt.Sprintf("clusters of %s, since one did not start: %s", trace.Count(n, "node"), firstLine(o.Result.Error))
-		hunt := s.desk.Campaign().Hunt
-		s.sizes, hunt.LeftOut = slices.Delete(s.sizes, i, i+1), append(hunt.LeftOut, text)
-		s.note("left out: %s", text)
+		s.sizes = slices.Delete(s.sizes, i, i+1)
+		s.giveUp(fmt.Sprintf("clusters of %s, since one did not start: %s", trace.Count(n, "node"), firstLine(o.Result.Error)))
 	}
 	return true
+}
+
+// giveUp records what the hunt leaves out from now on.
+func (s *session) giveUp(text string) {
+	hunt := s.desk.Campaign().Hunt
+	hunt.LeftOut = append(hunt.LeftOut, text)
+	s.note("left out: %s", text)
 }
 
 func (s *session) learn(o outcome) {
@@ -256,6 +261,9 @@ func (s *session) learn(o outcome) {
 	}
 	for _, kind := range o.Coverage.Bit {
 		s.bit[nemesis.ChaosKind(kind)] = true
+	}
+	if o.Cause != campaign.Harness && o.Result.Status != rundir.Violated && s.dropFunctions(o.variant.Faults) {
+		s.giveUp("the faults at a function: the running store shows no functions of its own, as one on a JVM does not")
 	}
 }
 
