@@ -7,8 +7,10 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/rift-harness/rift/checker"
 	"github.com/rift-harness/rift/internal/campaign"
 	"github.com/rift-harness/rift/internal/scenario"
 	"github.com/rift-harness/rift/nemesis"
@@ -72,11 +74,13 @@ func (p *planner) dropFunctions(plan []nemesis.Entry) bool {
 			p.waits++
 		}
 	}
-	traced := func(k nemesis.ChaosKind) bool { return k.Needs().Functions }
-	if !p.traces || p.waits < enough || slices.ContainsFunc(p.kinds, func(k nemesis.ChaosKind) bool { return traced(k) && p.bit[k] }) {
+	struck := func(k nemesis.ChaosKind) bool {
+		return p.bit[k] && strings.HasSuffix(string(k), checker.AtEvent+string(nemesis.OnFunction))
+	}
+	if !p.traces || p.waits < enough || slices.ContainsFunc(slices.Collect(maps.Keys(p.bit)), struck) {
 		return false
 	}
-	p.traces, p.kinds = false, slices.DeleteFunc(p.kinds, traced)
+	p.traces, p.kinds = false, slices.DeleteFunc(p.kinds, func(k nemesis.ChaosKind) bool { return k.Needs().Functions })
 	return true
 }
 

@@ -156,7 +156,7 @@ func TestAKindThatTheMachineCannotDoIsLeftOutAndNamed(t *testing.T) {
 func TestFunctionsThatNeverRunAreGivenUp(t *testing.T) {
 	for _, struck := range []bool{false, true} {
 		p, dropped, drawn := testPlanner(t, "riftkv"), 0, false
-		p.bit["kill-at-function"] = struck
+		p.bit["hold-at-function"] = struck
 		for _, next := range plans(t, p, 20) {
 			if p.dropFunctions(next.variant.Faults) {
 				dropped++
