@@ -8,6 +8,7 @@ import (
 
 	"github.com/rift-harness/rift/checker/consistency"
 	"github.com/rift-harness/rift/checker/history"
+	"github.com/rift-harness/rift/checker/isolation"
 	"github.com/rift-harness/rift/checker/trace"
 )
 
@@ -19,6 +20,7 @@ type twoGroups struct {
 	silent  bool         // the clients do not say where their writes go
 	failure history.Type // of a write in an outage
 	oneShot bool         // no key is written twice
+	refusal string       // the error of a write in an outage
 }
 
 func (g twoGroups) analyze(t *testing.T) *Run {
@@ -41,7 +43,7 @@ func (g twoGroups) analyze(t *testing.T) *Run {
 		lines = e.AppendJSON(lines)
 		e.Index, e.Time, e.Type = e.Index+1, e.Time+1, history.OK
 		if slices.ContainsFunc([]*script{g.a, g.b}[i%2].outages, func(o [2]int) bool { return at >= o[0] && at < o[1] }) {
-			e.Type = g.failure
+			e.Type, e.Error = g.failure, g.refusal
 		}
 		if !g.silent {
 			e.Group = []string{"a", "b"}[i%2]
@@ -80,6 +82,13 @@ func TestEachGroupIsFollowed(t *testing.T) {
 			}
 		}
 	}
+	refused := func(why string, workload Workload) func(*twoGroups) {
+		return func(g *twoGroups) {
+			g.silent, g.oneShot, g.refusal, g.a.Workload = true, workload.Transactions != "", why, workload
+			g.b.outage(1000, 7000)
+		}
+	}
+	transactions, locks := Workload{Transactions: isolation.Bank}, Workload{Operations: []Operation{{"write", Leases}}}
 	for _, c := range []struct {
 		name  string
 		check Name
@@ -113,6 +122,15 @@ func TestEachGroupIsFollowed(t *testing.T) {
 			g.silent, g.oneShot = true, true
 			g.b.outage(1000, 7000)
 		}, Unknown, "may be the outage of one group"},
+		{"nothing says, and transactions are refused at once", Availability, refused("not applied: shard closed", transactions), Unknown, "kept failing"},
+		{"nothing says, and transactions conflict", Availability, refused("not applied: Deadlock found", transactions), valid, ""},
+		{"nothing says, and a lock is refused at once", Availability, refused("not applied: shard closed", locks), invalid, "key 1 took no write"},
+		{"nothing says, and a lock is taken", Availability, refused("the lock is taken", locks), valid, ""},
+		{"nothing says, and a plain write has nothing to conflict with", Availability, refused("409 Conflict", Workload{}), invalid, "key 1 took no write"},
+		{"nothing says, and replicas may refuse", Availability, func(g *twoGroups) {
+			refused("not applied: not the leader", Workload{})(g)
+			g.a.Routed = true
+		}, Unknown, "kept failing"},
 		{"nothing says, and few writes go to it", Availability, func(g *twoGroups) {
 			g.silent, g.oneShot = true, true
 			for at := 1000; at < 7000; at += 620 {

@@ -3,6 +3,7 @@ package checker
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/rift-harness/rift/checker/history"
@@ -12,16 +13,32 @@ import (
 // This file looks, among the operations of no known group, for the outage of a
 // group that kept its leader. The other groups' writes would hide it.
 
-// setback reports whether an operation failed in a way that it would not in a healthy store.
-func (a *Run) setback(op history.Op) bool {
-	if _, rejected := op.Saw(); rejected || op.Outcome() == history.OK {
+// contention holds the words with which stores, and the lock workload, say that an operation lost to another.
+var contention = []string{
+	"conflict", "deadlock", "could not serialize", "sqlstate 40001", "record has changed",
+	"the lock is taken", "the lease is over", "fenced off",
+}
+
+// answered reports whether the store decided an operation, if only against it.
+func (a *Run) answered(op history.Op) bool {
+	if _, rejected := op.Saw(); rejected || op.Outcome() != history.Fail {
+		return rejected || op.Outcome() == history.OK
+	} else if a.Workload.Transactions == "" && !slices.ContainsFunc(a.Workload.Operations, func(o Operation) bool { return o.Effect == Leases }) {
 		return false
-	} else if op.Outcome() == history.Info || when(op)-time.Duration(op.Invoked().Time) > a.ElectionTimeout/2 {
-		return true
 	}
-	_, isTxn := op.Steps()
-	contends := op.IsCAS() || isTxn || a.Workload.Effect(op.F()) == Leases
-	return !a.Routed && (a.IsRead(op) || !contends)
+	text := strings.ToLower(op.ErrorText())
+	return slices.ContainsFunc(contention, func(words string) bool { return strings.Contains(text, words) })
+}
+
+// slow reports whether an operation ended later than a refusal would, or in doubt.
+func (a *Run) slow(op history.Op) bool {
+	return op.Outcome() == history.Info || when(op)-time.Duration(op.Invoked().Time) > a.ElectionTimeout/2
+}
+
+// setback reports whether an operation may have failed because its group was out.
+func (a *Run) setback(op history.Op) bool {
+	_, rejected := op.Saw()
+	return !rejected && op.Outcome() != history.OK && (a.slow(op) || !a.answered(op))
 }
 
 // told reports whether one of the findings, or a long outage of the whole store, is about w already.
@@ -43,10 +60,10 @@ func (c availability) stuckKeys(a *Run) (violations []Finding) {
 		node, at := a.index(op.Node()), time.Duration(op.Invoked().Time)
 		if a.IsRead(op) || node < 0 {
 			continue
-		} else if _, rejected := op.Saw(); rejected || op.Outcome() == history.OK {
+		} else if a.answered(op) {
 			delete(byKey, op.Key())
-		}
-		if op.Group() != "" || !a.setback(op) {
+			continue
+		} else if op.Group() != "" || (a.Routed && !a.slow(op)) { // A replica's refusal proves no outage.
 			continue
 		}
 		s, ok := byKey[op.Key()]

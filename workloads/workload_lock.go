@@ -165,7 +165,7 @@ func (l *lock) update(w *Worker, key int64, lease Lease) {
 	})
 }
 
-// refuseUnless records a store's clear no.
+// refuseUnless records a store's clear no. The check of availability knows it by its words.
 func refuseUnless(yes bool, done *history.Event, why string) {
 	if !yes {
 		done.Type, done.Error = history.Fail, why

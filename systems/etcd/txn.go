@@ -25,7 +25,7 @@ func (c *client) Transact(ctx context.Context, _ string, body func(workloads.Txn
 	}
 	response, err := c.do(clientv3.WithRequireLeader(ctx), clientv3.OpTxn(t.unchanged, writes, nil))
 	if err == nil && !response.Txn().Succeeded {
-		return workloads.NotApplied(errors.New("a key that the transaction read has changed"))
+		return workloads.NotApplied(errors.New("conflict: a key that the transaction read has changed"))
 	}
 	return err
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/rift-harness/rift/systems/riftkv/internal/node"
 )
 
-var errConflict = errors.New("not applied: a key that the transaction read has changed")
+var errConflict = errors.New("not applied: conflict: a key that the transaction read has changed")
 
 func getAll(n *node.Node, r *http.Request, query url.Values) (answer, error) {
 	found, err := n.GetAll(r.Context(), query[api.Key], query.Has(api.Local))
