@@ -61,7 +61,7 @@ func (t *txn) advance(ctx context.Context, key string) error {
 	if err := json.Unmarshal(r.body, &snapshot); err != nil {
 		return fmt.Errorf("reading the keys: %w", err)
 	} else if !snapshot.Commit(kv.Txn{Reads: t.Reads}).Written {
-		return errors.New("a key that the transaction read has changed")
+		return errors.New("conflict: a key that the transaction read has changed")
 	}
 	t.snapshot = snapshot
 	return nil
