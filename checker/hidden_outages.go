@@ -60,10 +60,12 @@ func (c availability) stuckKeys(a *Run) (violations []Finding) {
 		node, at := a.index(op.Node()), time.Duration(op.Invoked().Time)
 		if a.IsRead(op) || node < 0 {
 			continue
-		} else if a.answered(op) {
+		}
+		if a.answered(op) {
 			delete(byKey, op.Key())
 			continue
-		} else if op.Group() != "" || (a.Routed && !a.slow(op)) { // A replica's refusal proves no outage.
+		}
+		if op.Group() != "" || (a.Routed && !a.slow(op)) { // A replica's refusal proves no outage.
 			continue
 		}
 		s, ok := byKey[op.Key()]
