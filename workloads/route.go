@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/rift-harness/rift/checker"
+	"github.com/rift-harness/rift/internal/contention"
 )
 
 // A Route says which nodes a worker sends its operations to.
@@ -32,6 +33,10 @@ var errNoPrimary = fmt.Errorf("%w: no node's status says that it leads", ErrNotA
 // stay with a deposed primary, and none would see that there are two.
 const stepsAway = 16
 
+// maxLosses is how many conflicts in a row a worker takes at the node that took the latest write.
+// They show that the node serves, unless it has become a replica that uses the same word to refuse.
+const maxLosses = 16
+
 // A router moves one worker among the nodes. It has a client for each node that
 // the worker has been to, so drivers need to know nothing of routes, and the
 // history names the node that was really asked.
@@ -42,6 +47,7 @@ type router struct {
 	returns  bool // whether it tries home again
 	away     int  // steps since it was last there
 	failed   bool // its last operation met an error
+	losses   int  // operations in a row that lost to others
 }
 
 // withRoute lets a worker move, if the load's route says so.
@@ -121,7 +127,11 @@ func (r *router) note(effect checker.Effect, err error) {
 	}
 	writer := r.load.lastWriter.Load()
 	isWriter := writer != nil && *writer == r.at
-	if r.failed = err != nil; r.failed && isWriter {
+	if isWriter && err != nil && r.losses < maxLosses && contention.In(err.Error()) {
+		r.losses, r.failed = r.losses+1, false
+		return
+	}
+	if r.losses, r.failed = 0, err != nil; r.failed && isWriter {
 		r.load.lastWriter.CompareAndSwap(writer, nil)
 	} else if !r.failed && !isWriter && effect != checker.Reads {
 		r.load.lastWriter.Store(new(r.at))
