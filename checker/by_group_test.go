@@ -21,6 +21,7 @@ type twoGroups struct {
 	failure history.Type // of a write in an outage
 	oneShot bool         // no key is written twice
 	refusal string       // the error of a write in an outage
+	edit    func(i int, e *history.Event)
 }
 
 func (g twoGroups) analyze(t *testing.T) *Run {
@@ -39,6 +40,9 @@ func (g twoGroups) analyze(t *testing.T) *Run {
 			Keyed: true, Key: int64(i % 2), Value: history.Some(fmt.Sprint(i)), Node: g.a.Nodes[i/2%len(g.a.Nodes)]}
 		if g.oneShot {
 			e.Key = int64(i)
+		}
+		if g.edit != nil {
+			g.edit(i, &e)
 		}
 		lines = e.AppendJSON(lines)
 		e.Index, e.Time, e.Type = e.Index+1, e.Time+1, history.OK
@@ -88,6 +92,28 @@ func TestEachGroupIsFollowed(t *testing.T) {
 			g.b.outage(1000, 7000)
 		}
 	}
+	// Every second transaction conflicts, on key 1. The others take the steps that are given.
+	conflicts := func(others string) func(*twoGroups) {
+		return func(g *twoGroups) {
+			refused("not applied: epoch conflict", Workload{Transactions: isolation.ListAppend})(g)
+			g.edit = func(i int, e *history.Event) {
+				e.F, e.Keyed, e.JSON = "txn", false, fmt.Appendf(nil, []string{others, `[["append",1,%d]]`}[i%2], i)
+			}
+		}
+	}
+	rarely := func(outages ...[2]int) func(*twoGroups) {
+		return func(g *twoGroups) {
+			g.silent, g.oneShot = true, true
+			for _, o := range outages {
+				g.b.outage(o[0], o[1])
+			}
+			g.edit = func(i int, e *history.Event) {
+				if i%200 == 101 { // That is at 1.11 s, 3.11 s and so on.
+					e.Key = -1
+				}
+			}
+		}
+	}
 	transactions, locks := Workload{Transactions: isolation.Bank}, Workload{Operations: []Operation{{"write", Leases}}}
 	for _, c := range []struct {
 		name  string
@@ -124,6 +150,11 @@ func TestEachGroupIsFollowed(t *testing.T) {
 		}, Unknown, "may be the outage of one group"},
 		{"nothing says, and transactions are refused at once", Availability, refused("not applied: shard closed", transactions), Unknown, "kept failing"},
 		{"nothing says, and transactions conflict", Availability, refused("not applied: Deadlock found", transactions), valid, ""},
+		{"nothing says, and conflicts have a winner", Availability, conflicts(`[["append",1,%d]]`), valid, ""},
+		{"nothing says, and conflicts have no winner", Availability, conflicts(`[["append",2,%d]]`), Unknown, `one error was "not applied: epoch conflict"`},
+		{"nothing says, and their key is only read, earlier", Availability, conflicts(`[["r",1,null],["append",2,%d]]`), Unknown, "kept failing"},
+		{"nothing says, and a rare key fails three times", Availability, rarely([2]int{1110, 1111}, [2]int{3110, 3111}, [2]int{5110, 5111}), Unknown, "on key -1 kept failing"},
+		{"nothing says, and a rare key succeeds in between", Availability, rarely([2]int{1110, 1111}, [2]int{3110, 3111}, [2]int{7110, 7111}), valid, ""},
 		{"nothing says, and a lock is refused at once", Availability, refused("not applied: shard closed", locks), invalid, "key 1 took no write"},
 		{"nothing says, and a lock is taken", Availability, refused("the lock is taken", locks), valid, ""},
 		{"nothing says, and a plain write has nothing to conflict with", Availability, refused("409 Conflict", Workload{}), invalid, "key 1 took no write"},

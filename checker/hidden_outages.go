@@ -2,8 +2,8 @@ package checker
 
 import (
 	"fmt"
+	"iter"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/rift-harness/rift/checker/history"
@@ -13,33 +13,8 @@ import (
 // This file looks, among the operations of no known group, for the outage of a
 // group that kept its leader. The other groups' writes would hide it.
 
-// contention holds the words with which stores, and the lock workload, say that an operation lost to another.
-var contention = []string{
-	"conflict", "deadlock", "could not serialize", "sqlstate 40001", "record has changed",
-	"the lock is taken", "the lease is over", "fenced off",
-}
-
-// answered reports whether the store decided an operation, if only against it.
-func (a *Run) answered(op history.Op) bool {
-	if _, rejected := op.Saw(); rejected || op.Outcome() != history.Fail {
-		return rejected || op.Outcome() == history.OK
-	} else if a.Workload.Transactions == "" && !slices.ContainsFunc(a.Workload.Operations, func(o Operation) bool { return o.Effect == Leases }) {
-		return false
-	}
-	text := strings.ToLower(op.ErrorText())
-	return slices.ContainsFunc(contention, func(words string) bool { return strings.Contains(text, words) })
-}
-
-// slow reports whether an operation ended later than a refusal would, or in doubt.
-func (a *Run) slow(op history.Op) bool {
-	return op.Outcome() == history.Info || when(op)-time.Duration(op.Invoked().Time) > a.ElectionTimeout/2
-}
-
-// setback reports whether an operation may have failed because its group was out.
-func (a *Run) setback(op history.Op) bool {
-	_, rejected := op.Saw()
-	return !rejected && op.Outcome() != history.OK && (a.slow(op) || !a.answered(op))
-}
+// enoughTries is how many failures in a row it takes to say something of a key.
+const enoughTries = 3
 
 // told reports whether one of the findings, or a long outage of the whole store, is about w already.
 func (a *Run) told(w Interval, found []Finding) bool {
@@ -54,7 +29,6 @@ func (c availability) stuckKeys(a *Run) (violations []Finding) {
 		tries int
 		nodes hostSet
 	}
-	const enough = 3
 	writers, byKey := a.writers(), map[history.Value]streak{}
 	for op := range a.Invoked(a.Load) {
 		node, at := a.index(op.Node()), time.Duration(op.Invoked().Time)
@@ -74,7 +48,7 @@ func (c availability) stuckKeys(a *Run) (violations []Finding) {
 		}
 		s.To, s.tries, s.nodes = at, s.tries+1, s.nodes|1<<node
 		byKey[op.Key()] = s
-		if a.History.Keyed() && s.tries >= enough && s.Length() > a.Recovery && s.nodes&writers == writers && !a.told(s.Interval, violations) && !a.Starved(s.Interval) {
+		if a.History.Keyed() && s.tries >= enoughTries && s.Length() > a.Recovery && s.nodes&writers == writers && !a.told(s.Interval, violations) && !a.Starved(s.Interval) {
 			if due, sure, _ := c.overdue(a, s.Interval, s.nodes); sure {
 				violations = append(violations, Finding{From: s.From, To: s.To, Text: fmt.Sprintf("key %s took no write on any node from %s to %s, while other keys did, though %s in every group, %s",
 					op.Key(), trace.Seconds(s.From), trace.Seconds(s.To), c.owedWhen(), a.Describe(due))})
@@ -97,10 +71,10 @@ func (a *Run) spells(failures []Interval) (joined Intervals) {
 	return joined
 }
 
-// reachesLeaders reports whether a node had healthy links to its clients, and to a
-// leader with a quorum in every group.
-func (a *Run) reachesLeaders(node int, w Interval) bool {
-	return a.Healthy(node, a.clients(), w) && !slices.ContainsFunc(a.byGroup, func(g *Run) bool {
+// sound reports whether a node had healthy links to its clients, and either to all
+// nodes or to a leader with a quorum in every group.
+func (a *Run) sound(node int, w Interval) bool {
+	return a.reachesAll(node, w) || a.Healthy(node, a.clients(), w) && !slices.ContainsFunc(a.byGroup, func(g *Run) bool {
 		if len(g.Groups) != 1 {
 			return true
 		}
@@ -114,13 +88,9 @@ func (a *Run) reachesLeaders(node int, w Interval) bool {
 func (c availability) suspectSpells(a *Run) (doubts []Finding) {
 	var onSoundNodes []Interval
 	writers, byNode := a.writers(), make([]Intervals, len(a.Nodes))
-	for op := range a.Invoked(a.Load) {
-		// A client that waits for a read makes no write meanwhile, so reads count too.
-		if node := a.index(op.Node()); node >= 0 && op.Group() == "" && a.setback(op) {
-			w := Interval{time.Duration(op.Invoked().Time), min(when(op), a.Load.To)}
-			if byNode[node] = append(byNode[node], w); a.reachesAll(node, w) || a.reachesLeaders(node, w) {
-				onSoundNodes = append(onSoundNodes, w)
-			}
+	for s := range a.setbacks() { // A client that waits for a read makes no write meanwhile, so reads count too.
+		if byNode[s.node] = append(byNode[s.node], s.Interval); a.sound(s.node, s.Interval) {
+			onSoundNodes = append(onSoundNodes, s.Interval)
 		}
 	}
 	doubt := func(w Interval, how string) {
@@ -152,7 +122,59 @@ func (c availability) suspectSpells(a *Run) (doubts []Finding) {
 			}
 		}
 	}
+	for key, w := range a.failingKeys() {
+		if _, _, found := c.overdue(a, w, writers); found {
+			doubt(w, "on key "+key+" kept failing")
+		}
+	}
+	a.quoteErrors(doubts)
 	return doubts
+}
+
+// quoteErrors adds one of its errors to each doubt. That shows a user whether it is about contention or a replica's refusals.
+func (a *Run) quoteErrors(doubts []Finding) {
+	for i, f := range doubts {
+		for op := range a.Invoked(Interval{f.From, f.To}) {
+			if op.Group() == "" && op.ErrorText() != "" && (a.isSetback(op) || op.Invoked().Time == int64(f.From)) {
+				doubts[i].Text += fmt.Sprintf("; one error was %.80q", op.ErrorText())
+				break
+			}
+		}
+	}
+}
+
+// failingKeys yields the times in which every operation on a key failed, on nodes that stayed sound
+// all through. It is for a group that gets too few operations for its failures to make a spell.
+func (a *Run) failingKeys() iter.Seq2[string, Interval] {
+	type streak struct {
+		Interval
+		tries  int
+		writes bool // one of them was a write, so a read's success does not end it
+	}
+	return func(yield func(string, Interval) bool) {
+		byKey := map[history.Value]streak{}
+		for op := range a.Invoked(a.Load) {
+			node, at := a.index(op.Node()), time.Duration(op.Invoked().Time)
+			s, failing := byKey[op.Key()]
+			if op.Key().IsNull() || op.Group() != "" || node < 0 || !a.isSetback(op) {
+				if failing && (!s.writes || !a.IsRead(op)) {
+					delete(byKey, op.Key())
+				}
+				continue
+			}
+			if !a.sound(node, Interval{at, when(op)}) {
+				continue
+			} else if !failing || !a.sound(node, Interval{s.From, at}) {
+				s = streak{Interval: Interval{at, at}}
+			}
+			s.To, s.tries, s.writes = at, s.tries+1, s.writes || !a.IsRead(op)
+			if byKey[op.Key()] = s; s.tries >= enoughTries && s.Length() > a.Recovery {
+				if delete(byKey, op.Key()); !yield(op.Key().String(), s.Interval) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // failedEverywhere reports whether, for the recovery bound within a node's failures, it

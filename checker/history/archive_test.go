@@ -26,7 +26,9 @@ func sketched(op Op) string {
 	steps, isTxn := op.Steps()
 	_, rejected := op.Saw()
 	key, isNumber := op.Key().Int()
-	if !isNumber && !op.Key().IsNull() {
+	if op.Key().IsNull() {
+		key = op.Footprint().packed()
+	} else if !isNumber {
 		key = int64(op.values.hash(op.r.key))
 	}
 	return fmt.Sprintf("%q", fmt.Sprint(key, op.Key().IsNull(), op.F(), op.Node(), op.Group(), op.ErrorText(), op.Outcome(), op.Final(), op.IsRead(), op.IsCAS(), rejected, op.Invoked().Time, done.Time, completed,

@@ -58,6 +58,8 @@ func (c *cursor) read(length int) []record {
 		c.now += d.signed()
 		if c.key += d.signed(); r.key != null {
 			r.key = ID(c.key)<<2 | tagInt
+		} else if r.txn != 0 {
+			r.old = ID(c.key)<<2 | tagInt
 		}
 		if r.invoked.Time = c.now; r.completed.Line != 0 {
 			r.completed.Time = c.now + d.signed()

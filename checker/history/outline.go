@@ -32,7 +32,7 @@ type page struct {
 // A sketch is one operation.
 type sketch struct {
 	invoked, completed int64
-	key                int64
+	key                int64 // or the footprint, if there is no key
 	class              uint32
 }
 
@@ -66,6 +66,8 @@ func (o *outline) add(h *History, position func(int) int64, ended bool) {
 		key, isNumber := op.Key().Int()
 		if (!isNumber || r.key&tagMask != tagInt) && r.key != null {
 			key = int64(h.values.hash(r.key))
+		} else if r.key == null {
+			key = op.Footprint().packed()
 		}
 		s := sketch{r.invoked.Time, r.completed.Time, key, number}
 		if at := int(position(i)) - len(o.pages)*blockSize; at < len(o.tail) {
