@@ -26,24 +26,45 @@ var (
 	write  = flag.Bool("write", false, "put the table of blind times into docs/real-bugs.md")
 )
 
-// A quarry is a release, and for each of its bugs a pattern for the find that shows it.
+// A quarry is a release, and the bugs that it is known to have.
 type quarry struct {
 	release, system string
 	installed       bool
-	bugs            [][2]string
+	bugs            []knownBug
+}
+
+// A knownBug has patterns for the find that shows it. One bug can cause another's anomaly,
+// so some also say what the find's text must name (with), or must not (without).
+type knownBug struct{ name, anomaly, with, without string }
+
+func (b knownBug) shownBy(f *campaign.Find) bool {
+	matches := func(pattern, text string) bool { return regexp.MustCompile(pattern).MatchString(text) }
+	return matches(b.anomaly, f.String()) && matches(b.with, f.Text) && (b.without == "" || !matches(b.without, f.Text))
 }
 
 var quarries = []quarry{
-	{"etcd-3.5.2", "etcd", false, [][2]string{
-		{"etcd 13766", "^replicas end up different"}, {"etcd 14370", "^acknowledged writes are lost"},
-		{"etcd 15220", "progress too early"}, {"etcd 15271", "sent changes again"}, {"etcd 17780", "^fallen revision"},
-		{"etcd 18089", "misses a delete"}, {"etcd 20418", "^stale read"},
+	{"etcd-3.5.2", "etcd", false, []knownBug{
+		{name: "etcd 13766", anomaly: "^replicas end up different"},
+		{name: "etcd 14370", anomaly: "^acknowledged writes are lost"},
+		{name: "etcd 15220", anomaly: "progress too early"},
+		{name: "etcd 15271", anomaly: "sent changes again"},
+		{name: "etcd 17780", anomaly: "^fallen revision", with: "(?i)compact"},
+		{name: "etcd 18089", anomaly: "misses a delete"},
+		{name: "etcd 20418", anomaly: "^stale read", without: "kill|power-loss"},
 	}},
-	{"etcd-3.5.5", "etcd", false, [][2]string{{"etcd 14685", "^replicas end up different|more than one order|^conflicting revisions"}}},
-	{"raft-1.6.0", raftFiles + "system.yaml", false, [][2]string{{"hashicorp/raft 411", "raises its term"}}},
-	{"raft-1.7.0", raftFiles + "system.yaml", false, [][2]string{{"hashicorp/raft 605", "^writes stop"}, {"hashicorp/raft's `VerifyLeader`", "^stale read"}}},
-	{"nats-2.12.1", "nats", false, [][2]string{{"nats-server 7549", "after corrupt$"}, {"nats-server 7564", "after power-loss$"}}},
-	{"zookeeper-3.8.0", "zookeeper", true, [][2]string{{"ZOOKEEPER-1675", "^stale read"}}},
+	{"etcd-3.5.5", "etcd", false, []knownBug{
+		{name: "etcd 14685", anomaly: "^replicas end up different|more than one order|^conflicting revisions"},
+	}},
+	{"raft-1.6.0", raftFiles + "system.yaml", false, []knownBug{{name: "hashicorp/raft 411", anomaly: "raises its term"}}},
+	{"raft-1.7.0", raftFiles + "system.yaml", false, []knownBug{
+		{name: "hashicorp/raft 605", anomaly: "^writes stop"},
+		{name: "hashicorp/raft's `VerifyLeader`", anomaly: "^stale read"},
+	}},
+	{"nats-2.12.1", "nats", false, []knownBug{
+		{name: "nats-server 7549", anomaly: "after corrupt$"},
+		{name: "nats-server 7564", anomaly: "after power-loss$"},
+	}},
+	{"zookeeper-3.8.0", "zookeeper", true, []knownBug{{name: "ZOOKEEPER-1675", anomaly: "^stale read"}}},
 }
 
 const notFound = time.Duration(math.MaxInt64)
@@ -67,7 +88,7 @@ func TestBlindHunts(t *testing.T) {
 				summaries = append(summaries, q.hunt(t, rift, dir))
 			}
 			for _, bug := range q.bugs {
-				table += fmt.Sprintf("| %s | %s | %s |\n", bug[0], q.release, blindTime(summaries, regexp.MustCompile(bug[1])))
+				table += fmt.Sprintf("| %s | %s | %s |\n", bug.name, q.release, blindTime(summaries, bug))
 			}
 		})
 	}
@@ -99,13 +120,13 @@ func (q quarry) hunt(t *testing.T, rift, dir string) (s campaign.Summary) {
 }
 
 // blindTime returns the cells that say how often and how soon a find matched.
-func blindTime(summaries []campaign.Summary, find *regexp.Regexp) string {
+func blindTime(summaries []campaign.Summary, bug knownBug) string {
 	var times []time.Duration
 	found := 0
 	for _, s := range summaries {
 		first := notFound
 		for _, g := range s.Groups {
-			if g.Find != nil && find.MatchString(g.Find.String()) {
+			if g.Find != nil && bug.shownBy(g.Find) {
 				first = min(first, time.Duration(g.Find.FirstMS)*time.Millisecond)
 			}
 		}
